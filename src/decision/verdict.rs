@@ -1,0 +1,44 @@
+//! What an exchange with a provider proves.
+
+use std::time::Duration;
+
+/// The outcome of one attempt. Whatever is not known to be one of the first two is `Unknown`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Verdict {
+    /// The provider accepted the request.
+    Accepted {
+        /// The provider's own name for what it stored.
+        receipt: Option<String>,
+    },
+    /// The provider did not accept the request, and this is how we know.
+    NotAccepted(Proof),
+    /// The provider may or may not have accepted the request.
+    Unknown(Doubt),
+}
+
+/// Why a request is known not to have been accepted. Nothing else leads to a retry.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Proof {
+    /// The exchange ended before the point at which the provider could act on it.
+    NotSent,
+    /// The provider refused it for now.
+    Deferred {
+        /// How long the provider asked us to leave this destination alone.
+        retry_after: Option<Duration>,
+    },
+    /// The provider refused it for good.
+    Rejected,
+}
+
+/// Why the outcome of a request is unknown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Doubt {
+    /// No answer came by the deadline.
+    Timeout,
+    /// The connection broke after the request may have left.
+    ConnectionLost,
+    /// An answer came that proves neither acceptance nor refusal.
+    AmbiguousReply,
+}

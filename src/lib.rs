@@ -1,0 +1,7 @@
+//! An outbox relay that retries only on proof that the provider did not accept the request.
+
+mod decision;
+mod providers;
+
+pub use decision::{Doubt, Proof, Verdict};
+pub use providers::{Attempt, Invalid, Message, Outcome, Provider};
