@@ -2,6 +2,7 @@
 
 mod decision;
 mod providers;
+mod tls;
 
 pub use decision::{Doubt, Proof, Verdict};
 pub use providers::{Attempt, Invalid, Message, Outcome, Provider};
