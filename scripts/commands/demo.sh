@@ -1,0 +1,8 @@
+# shellcheck shell=bash
+# Show a delivery, a safe retry and a lost reply, then clean up
+source scripts/servers.sh
+
+need_rust
+cargo build --locked --bin sendproof --example demo
+use_servers
+cargo run --locked --quiet --example demo -- "$@"

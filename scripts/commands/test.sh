@@ -1,0 +1,15 @@
+# shellcheck shell=bash
+# Run the tests against real servers; arguments go to `cargo test`
+source scripts/servers.sh
+
+need_rust
+# Some tests start a server of their own, even where the URLs are given.
+need_postgres
+need_rabbitmq
+use_servers
+
+# One test holds a thousand requests open at once.
+ulimit -n "$(ulimit -Hn)"
+# The tests mostly wait, so more of them run at a time than there may be cores.
+export RUST_TEST_THREADS=${RUST_TEST_THREADS:-8}
+cargo test --locked "$@"

@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# Installs programs on demand, from conda-forge or from Debian.
+source scripts/common.sh
+
+# Outside the checkout, so that checkouts share it and the servers' unprivileged user can reach it.
+STATE=${DEV_STATE:-${TMPDIR:-/tmp}/sendproof-dev-$UID}
+umask 022
+mkdir -p "$STATE"
+[[ -O $STATE && ! -L $STATE ]] || die "$STATE is not a folder of your own; set DEV_STATE to one"
+
+CONDA=$(command -v micromamba || command -v mamba || command -v conda || true)
+PACKAGES=${DEV_PACKAGES:-$([[ -n $CONDA ]] && echo conda || echo debian)}
+[[ $PACKAGES == conda || $PACKAGES == debian ]] || die "DEV_PACKAGES must be conda or debian, not $PACKAGES"
+
+# exclusively NAME COMMAND...: one at a time across checkouts. Servers must not inherit the lock.
+exclusively() {
+  {
+    flock 9
+    "${@:2}" 9>&-
+  } 9>"$STATE/$1.lock"
+}
+
+# conda_prefix SPEC: where that package is installed. Each has its own, so versions never conflict.
+conda_prefix() { echo "$STATE/packages/${1//=/-}"; }
+
+conda_install() {
+  local prefix
+  prefix=$(conda_prefix "$1")
+  [[ ! -f $prefix/.complete ]] || return 0
+  [[ -n $CONDA ]] || die "$1 comes from conda-forge: put micromamba, mamba or conda on PATH"
+  say "installing $1 from conda-forge"
+  rm -rf "$prefix"
+  "$CONDA" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$1" >&2
+  touch "$prefix/.complete"
+}
+
+debian_install() {
+  local sudo=()
+  have apt-get || die "$1 is missing: install it, or put micromamba on PATH and this script will"
+  if ((UID != 0)); then
+    sudo=(sudo -n)
+    sudo -n true 2>/dev/null || die "$1 is missing: run 'sudo apt-get install $1', or put micromamba on PATH"
+  fi
+  say "installing $1 with apt"
+  "${sudo[@]}" apt-get update -qq >&2
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$1" >&2
+}
+
+# need PROGRAM CONDA_PACKAGE [DEBIAN_PACKAGE]: puts the program on PATH.
+need() {
+  if have "$1"; then
+    return
+  elif [[ $PACKAGES == debian && -n ${3:-} ]]; then
+    exclusively install debian_install "$3"
+  else
+    exclusively install conda_install "$2"
+    PATH=$PATH:$(conda_prefix "$2")/bin
+  fi
+  have "$1" || die "$2 was installed, but has no program named $1"
+}
+
+need_rust() {
+  have cargo || die "cargo is missing: install Rust with rustup"
+  have cc || exclusively install debian_install build-essential
+}
+
+# These two export where the programs are, for scripts/server.sh.
+need_postgres() {
+  if [[ $PACKAGES == conda ]]; then
+    local spec=postgresql=${DEV_POSTGRES_VERSION:-18}
+    exclusively install conda_install "$spec"
+    DEV_POSTGRES_BIN=$(conda_prefix "$spec")/bin
+  else
+    compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || exclusively install debian_install postgresql
+    DEV_POSTGRES_BIN=$(dirname "$(printf '%s\n' /usr/lib/postgresql/*/bin/initdb | sort -V | tail -1)")
+  fi
+  export DEV_POSTGRES_BIN
+}
+
+need_rabbitmq() {
+  if [[ $PACKAGES == conda ]]; then
+    local spec=rabbitmq-server=${DEV_RABBITMQ_VERSION:-4.2}
+    exclusively install conda_install "$spec"
+    DEV_RABBITMQ_BIN=$(conda_prefix "$spec")/lib/rabbitmq/sbin DEV_ERLANG_BIN=$(conda_prefix "$spec")/bin
+  else
+    DEV_RABBITMQ_BIN=/usr/lib/rabbitmq/bin DEV_ERLANG_BIN=/usr/bin
+    [[ -x $DEV_RABBITMQ_BIN/rabbitmq-server ]] || exclusively install debian_install rabbitmq-server
+  fi
+  export DEV_RABBITMQ_BIN DEV_ERLANG_BIN
+}
