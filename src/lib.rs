@@ -1,5 +1,6 @@
 //! An outbox relay that retries only on proof that the provider did not accept the request.
 
+mod config;
 mod decision;
 mod providers;
 mod tls;

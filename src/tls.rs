@@ -19,8 +19,7 @@ static SYSTEM_ROOTS: LazyLock<RootCertStore> = LazyLock::new(|| {
 pub(crate) fn roots(ca_file: Option<&Path>) -> anyhow::Result<RootCertStore> {
     let mut roots = SYSTEM_ROOTS.clone();
     if let Some(path) = ca_file {
-        add_file(&mut roots, path)
-            .with_context(|| format!("cannot use the CA file {}", path.display()))?;
+        add_file(&mut roots, path).with_context(|| format!("cannot use the CA file {}", path.display()))?;
     }
     Ok(roots)
 }

@@ -1,0 +1,18 @@
+//! `sendproof.toml` and the environment variables that override it.
+
+mod error;
+mod limits;
+mod route;
+mod secret;
+mod settings;
+mod source;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use error::ConfigError;
+pub(crate) use route::{Kind, Method, Route, Statuses};
+pub(crate) use secret::Secret;
+pub(crate) use settings::{Broker, Config, Database, Metrics};
+
+/// The file that `sendproof init` writes.
+pub(crate) const STARTER: &str = include_str!("starter.toml");

@@ -1,0 +1,126 @@
+//! The whole file, and its sections other than routes.
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{env, fs, io};
+
+use serde::Deserialize;
+
+use super::source::Source;
+use super::{ConfigError, Route, Secret, limits};
+
+const DEFAULT_FILE: &str = "sendproof.toml";
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    pub database: Database,
+    pub broker: Broker,
+    pub metrics: Metrics,
+    pub routes: BTreeMap<String, Route>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Database {
+    pub url: Option<Secret>,
+    pub password: Option<Secret>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Broker {
+    pub url: Option<Secret>,
+    pub password: Option<Secret>,
+    pub ca_file: Option<PathBuf>,
+    pub prefix: String,
+    #[serde(with = "humantime_serde")]
+    pub republish_after: Duration,
+}
+
+impl Default for Broker {
+    fn default() -> Self {
+        Self {
+            url: None,
+            password: None,
+            ca_file: None,
+            prefix: "sendproof".to_owned(),
+            republish_after: Duration::from_secs(30),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Metrics {
+    pub listen: SocketAddr,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        Self { listen: (Ipv4Addr::LOCALHOST, 9464).into() }
+    }
+}
+
+impl Config {
+    /// Reads `path`, or else `./sendproof.toml` if there is one, and applies the environment.
+    ///
+    /// It reads no secret: most processes have only some of them.
+    pub(crate) fn load(path: Option<&Path>) -> Result<Self, ConfigError> {
+        let file = path.unwrap_or(Path::new(DEFAULT_FILE));
+        let mut config = match fs::read_to_string(file) {
+            Ok(text) => Self::parse(file, &text)?,
+            Err(cause) if path.is_none() && cause.kind() == io::ErrorKind::NotFound => Self::default(),
+            Err(cause) => return Err(ConfigError::Unreadable { path: file.to_owned(), cause }),
+        };
+        config.apply_environment(|name| env::var_os(name).map(|value| value.to_string_lossy().into_owned()))?;
+        Ok(config)
+    }
+
+    /// Takes `text` as the content of `file`, and leaves the environment out.
+    pub(crate) fn parse(file: &Path, text: &str) -> Result<Self, ConfigError> {
+        let (mut config, source) = Source::parse::<Self>(file, text)?;
+        let source = Arc::new(source);
+        config.broker.validate(&source)?;
+
+        let Self { database, broker, .. } = &mut config;
+        let secrets = [&mut database.url, &mut database.password, &mut broker.url, &mut broker.password];
+        secrets.into_iter().flatten().for_each(|secret| secret.anchor(source.folder()));
+        broker.ca_file = broker.ca_file.take().map(|path| source.folder().join(path));
+
+        for (name, route) in &mut config.routes {
+            route.anchor(&source);
+            route.validate(name)?;
+        }
+        Ok(config)
+    }
+
+    pub(super) fn apply_environment(&mut self, lookup: impl Fn(&str) -> Option<String>) -> Result<(), ConfigError> {
+        let variable = |name| lookup(name).filter(|value| !value.is_empty());
+        let secret = |name| variable(name).map(Secret::literal);
+        self.database.url =
+            secret("SENDPROOF_DATABASE_URL").or(self.database.url.take()).or_else(|| secret("DATABASE_URL"));
+        self.broker.url = secret("SENDPROOF_AMQP_URL").or(self.broker.url.take());
+        if let Some(listen) = variable("SENDPROOF_METRICS_LISTEN") {
+            self.metrics.listen = listen.parse().map_err(|_| {
+                ConfigError::invalid("SENDPROOF_METRICS_LISTEN", "expected an address and port, such as 0.0.0.0:9464")
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl Broker {
+    fn validate(&self, source: &Source) -> Result<(), ConfigError> {
+        let reserved = self.prefix.split('.').next() == Some("amq");
+        let checks = [
+            ("broker.prefix", limits::name(&self.prefix)),
+            ("broker.prefix", limits::require(!reserved, || "RabbitMQ reserves queue names that start with `amq.`")),
+            ("broker.republish_after", limits::duration(self.republish_after, limits::REPUBLISH_AFTER)),
+        ];
+        checks.into_iter().try_for_each(|(key, check)| check.map_err(|problem| source.error(key, problem)))
+    }
+}
