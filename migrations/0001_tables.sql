@@ -1,0 +1,1 @@
+-- sendproof's tables.

@@ -1,0 +1,179 @@
+//! One connection to the broker, and its replacement when it fails.
+
+use std::io;
+use std::net::{Shutdown, TcpStream};
+use std::os::fd::AsFd;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use lapin::options::QueueDeclareOptions;
+use lapin::protocol::{AMQPErrorKind, AMQPSoftError};
+use lapin::tcp::AMQPUriTcpExt;
+use lapin::types::{AMQPValue, FieldTable, ShortString};
+use lapin::uri::{AMQPScheme, AMQPUri};
+use lapin::{AsyncTcpStream, Channel, Connection, ConnectionProperties, ErrorKind};
+use metrics::Gauge;
+use tokio::time::timeout;
+
+use super::server::{Address, Server};
+use super::trouble::Trouble;
+use crate::broker::BrokerError;
+
+/// For connecting, and for each later exchange.
+const DEADLINE: Duration = Duration::from_secs(10);
+/// How long a dropped connection has to say goodbye before its socket is cut.
+const GOODBYE: Duration = Duration::from_secs(1);
+/// Busy workers hand tickets back as a matter of course, and RabbitMQ 4 would drop one after 20
+/// deliveries. The value for "no limit" is not the same in every version.
+const DELIVERY_LIMIT: i32 = 1_000_000_000;
+
+/// Hands out the current link, and connects again when that one is dead.
+pub(super) struct Dialer {
+    server: Arc<Server>,
+    role: &'static str,
+    link: Option<Arc<Link>>,
+    trouble: Trouble,
+    connected: Gauge,
+}
+
+impl Dialer {
+    pub(super) fn new(server: Arc<Server>, role: &'static str) -> Self {
+        Self { server, role, link: None, trouble: Trouble::default(), connected: Gauge::noop() }
+    }
+
+    /// Fails at once between tries.
+    pub(super) async fn link(&mut self) -> Result<Arc<Link>, BrokerError> {
+        if let Some(link) = &self.link {
+            let Some(fault) = link.fault() else { return Ok(Arc::clone(link)) };
+            self.trouble.record(&fault);
+            self.connected.set(0);
+            self.link = None;
+        }
+        self.trouble.check()?;
+        // Registered here, so that a process reports only the roles that it plays.
+        self.connected = metrics::gauge!("sendproof_broker_connected", "role" => self.role);
+        let link = Link::open(&self.server, self.role).await.inspect_err(|error| self.trouble.record(error))?;
+        self.trouble.clear();
+        self.connected.set(1);
+        tracing::info!(broker = self.server.describe(), role = self.role, "connected to the broker");
+        Ok(Arc::clone(self.link.insert(Arc::new(link))))
+    }
+}
+
+pub(super) struct Link {
+    server: Arc<Server>,
+    connection: Connection,
+    condemned: OnceLock<BrokerError>,
+    _socket: SocketCutter,
+}
+
+impl Link {
+    async fn open(server: &Arc<Server>, role: &str) -> Result<Self, BrokerError> {
+        let (connection, socket) = timeout(DEADLINE, connect(server.address()?, role))
+            .await
+            .map_err(|_| server.unreachable(format!("no connection within {DEADLINE:?}")))?
+            .map_err(|error| server.unreachable(error))?;
+        Ok(Self { server: Arc::clone(server), connection, condemned: OnceLock::new(), _socket: socket })
+    }
+
+    /// Why this link must be replaced, if it must.
+    pub(super) fn fault(&self) -> Option<BrokerError> {
+        let lost =
+            || (!self.connection.status().connected()).then(|| self.server.unreachable("the connection was lost"));
+        self.condemned.get().cloned().or_else(lost)
+    }
+
+    pub(super) fn is_blocked(&self) -> bool {
+        self.connection.status().blocked()
+    }
+
+    /// Runs an exchange under the deadline. A failure condemns the link.
+    pub(super) async fn call<T>(&self, exchange: impl Future<Output = lapin::Result<T>>) -> Result<T, BrokerError> {
+        self.in_time(exchange).await?.map_err(|error| self.condemn(error))
+    }
+
+    /// Like `call`, but a failure that ends only the channel is put down to the queue.
+    pub(super) async fn call_about<T>(
+        &self,
+        queue: &ShortString,
+        exchange: impl Future<Output = lapin::Result<T>>,
+    ) -> Result<T, BrokerError> {
+        self.in_time(exchange).await?.map_err(|error| {
+            if error.is_amqp_soft_error() || matches!(error.kind(), ErrorKind::InvalidChannelState(..)) {
+                BrokerError::Queue { queue: queue.to_string(), cause: explain(&error) }
+            } else {
+                self.condemn(error)
+            }
+        })
+    }
+
+    pub(super) async fn channel(&self) -> Result<Channel, BrokerError> {
+        self.call(self.connection.create_channel()).await
+    }
+
+    /// Declares the queue on a new channel, because a refusal closes the channel that asked.
+    pub(super) async fn declare(&self, queue: &ShortString) -> Result<Channel, BrokerError> {
+        let channel = self.channel().await?;
+        let mut arguments = FieldTable::default();
+        arguments.insert("x-queue-type".into(), AMQPValue::LongString("quorum".into()));
+        arguments.insert("x-delivery-limit".into(), AMQPValue::LongInt(DELIVERY_LIMIT));
+        let options = QueueDeclareOptions { durable: true, ..QueueDeclareOptions::default() };
+        self.call_about(queue, channel.queue_declare(queue.clone(), options, arguments)).await?;
+        Ok(channel)
+    }
+
+    async fn in_time<T>(&self, exchange: impl Future<Output = T>) -> Result<T, BrokerError> {
+        timeout(DEADLINE, exchange).await.map_err(|_| self.condemn(format!("no answer within {DEADLINE:?}")))
+    }
+
+    fn condemn(&self, cause: impl ToString) -> BrokerError {
+        self.condemned.get_or_init(|| self.server.unreachable(cause)).clone()
+    }
+}
+
+fn explain(error: &lapin::Error) -> String {
+    match error.kind() {
+        ErrorKind::ProtocolError(refusal)
+            if refusal.get_message().as_str().contains("inequivalent arg")
+                && *refusal.kind() == AMQPErrorKind::Soft(AMQPSoftError::PRECONDITIONFAILED) =>
+        {
+            format!("it exists with other arguments ({}); delete it, or change broker.prefix", refusal.get_message())
+        }
+        _ => error.to_string(),
+    }
+}
+
+/// Opens the socket here and not in lapin, to keep a handle on it and to use our own TLS settings.
+async fn connect(Address { uri, tls }: Address, role: &str) -> lapin::Result<(Connection, SocketCutter)> {
+    let runtime = lapin::runtime::default_runtime()?;
+    let mut stream = AMQPUri { scheme: AMQPScheme::AMQP, ..uri.clone() }.connect_async(&runtime).await?;
+    let AsyncTcpStream::Plain(plain) = &stream else {
+        return Err(io::Error::other("expected a plain TCP stream").into());
+    };
+    let socket = SocketCutter(Some(plain.get_ref().as_fd().try_clone_to_owned()?.into()));
+    if let Some(tls) = tls {
+        stream = stream.into_rustls(&tls, &uri.authority.host).await?;
+    }
+    let stream = Mutex::new(Some(stream));
+    let hand_over = async move |_, _| {
+        let stream = stream.lock().ok().and_then(|mut stream| stream.take());
+        stream.ok_or_else(|| io::Error::from(io::ErrorKind::NotConnected).into())
+    };
+    let properties = ConnectionProperties::default().with_connection_name(format!("sendproof {role}").into());
+    Ok((Connection::connector(uri, runtime, hand_over, properties).await?, socket))
+}
+
+/// Ends lapin's I/O thread, which otherwise waits on a silent or blocked broker to agree to close.
+struct SocketCutter(Option<TcpStream>);
+
+impl Drop for SocketCutter {
+    fn drop(&mut self) {
+        if let (Some(socket), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn(async move {
+                tokio::time::sleep(GOODBYE).await;
+                // It fails only when the socket is closed already.
+                let _ = socket.shutdown(Shutdown::Both);
+            });
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Installs and checks the embedded schema.
+
+use std::time::Duration;
+
+use aws_lc_rs::digest::{SHA256, digest};
+use tokio::time::Instant;
+use tokio_postgres::Row;
+use tokio_postgres::types::{FromSql, Type};
+
+use super::{Database, DbError, Session};
+
+macro_rules! migration {
+    ($name:literal) => {
+        Migration { name: $name, sql: include_str!(concat!("../../migrations/", $name, ".sql")) }
+    };
+}
+
+/// A migration's version is its place here, from 1. Only append, and never edit a released file.
+const MIGRATIONS: &[Migration] = &[migration!("0001_tables")];
+
+const OLDEST_SERVER_VERSION: i32 = 15_00_00;
+
+/// Whatever queues behind a lock that we wait for is stalled too, so we give way after a second.
+/// Under read committed, a run that waited its turn sees what the one before it installed.
+/// The advisory lock's key is "sendprof" in ASCII.
+const BEGIN: &str = "begin isolation level read committed;
+    set local lock_timeout = '1s';
+    set local statement_timeout = 0;
+    select pg_catalog.pg_advisory_xact_lock(x'73656e6470726f66'::bigint)";
+
+const CREATE_LEDGER: &str = "create table sendproof.migrations (
+    version integer primary key,
+    name text not null,
+    checksum text not null,
+    applied_at timestamptz not null default now())";
+
+/// Lets the statements that queued behind us through before the next try.
+const PAUSE: Duration = Duration::from_secs(1);
+/// How long to keep trying for locks.
+const PATIENCE: Duration = Duration::from_secs(600);
+/// One file may have to rewrite a large table.
+const FILE_DEADLINE: Duration = Duration::from_secs(3600);
+
+struct Migration {
+    name: &'static str,
+    sql: &'static str,
+}
+
+impl Migration {
+    /// A checkout on Windows builds a binary with the same checksums.
+    fn checksum(&self) -> String {
+        hex::encode(digest(&SHA256, self.sql.replace("\r\n", "\n").as_bytes()))
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum MigrateError {
+    #[error(transparent)]
+    Database(#[from] DbError),
+    #[error("sendproof is not installed in this database; run `sendproof migrate`")]
+    Missing,
+    #[error("the schema is at version {found} and this release needs {needed}; run `sendproof migrate`")]
+    Outdated { found: usize, needed: usize },
+    #[error(
+        "migration {name} in this build differs from the one that the database applied; use the build that applied it"
+    )]
+    Changed { name: &'static str },
+    #[error("sendproof needs PostgreSQL 15 or later, and the server runs {version}")]
+    ServerTooOld { version: String },
+    #[error("sendproof needs a database with the UTF8 encoding, and this one has {encoding}")]
+    NotUtf8 { encoding: String },
+    #[error("{message}; migrate as the owner of the schema `sendproof`, or as a user who may create it")]
+    NotOwner { message: String },
+    #[error("other transactions held the locks for {PATIENCE:?} and nothing was changed; end them and migrate again")]
+    Busy,
+}
+
+/// Applies what is pending, all or nothing, and returns the names.
+pub(crate) async fn migrate(database: &Database) -> Result<Vec<&'static str>, MigrateError> {
+    let give_up_at = Instant::now() + PATIENCE;
+    loop {
+        match try_migrate(database).await {
+            // A lock time-out or a deadlock.
+            Err(MigrateError::Database(error)) if matches!(error.code(), Some("55P03" | "40P01")) => {
+                if Instant::now() >= give_up_at {
+                    return Err(MigrateError::Busy);
+                }
+                tracing::info!("another transaction holds a lock that the migration needs; trying again");
+                tokio::time::sleep(PAUSE).await;
+            }
+            Err(MigrateError::Database(DbError::Denied { message })) => return Err(MigrateError::NotOwner { message }),
+            result => return result,
+        }
+    }
+}
+
+/// Passes when this release can run on the schema, as it can on a newer one. It only reads.
+pub(crate) async fn check_schema(database: &Database) -> Result<(), MigrateError> {
+    match inspect(&database.session().await?).await?.applied {
+        0 => Err(MigrateError::Missing),
+        found if found < MIGRATIONS.len() => Err(MigrateError::Outdated { found, needed: MIGRATIONS.len() }),
+        _ => Ok(()),
+    }
+}
+
+async fn try_migrate(database: &Database) -> Result<Vec<&'static str>, MigrateError> {
+    let mut session = database.session().await?;
+    if inspect(&session).await?.applied >= MIGRATIONS.len() {
+        return Ok(Vec::new());
+    }
+    // From here, an early return closes the connection, which rolls back.
+    session.mark_open();
+    session.batch(BEGIN).await?;
+    let installed = inspect(&session).await?;
+    // `if not exists` would ask for CREATE on the database even where the schema is there.
+    if !installed.has_schema {
+        session.batch("create schema sendproof").await?;
+    }
+    if !installed.has_ledger {
+        session.batch(CREATE_LEDGER).await?;
+    }
+    session.set_deadline(FILE_DEADLINE);
+    let mut names = Vec::new();
+    for (version, migration) in (1_i32..).zip(MIGRATIONS).skip(installed.applied) {
+        session.batch(migration.sql).await?;
+        session
+            .query(
+                "insert into sendproof.migrations (version, name, checksum) values ($1, $2, $3)",
+                &[(&version, Type::INT4), (&migration.name, Type::TEXT), (&migration.checksum(), Type::TEXT)],
+            )
+            .await?;
+        names.push(migration.name);
+    }
+    session.batch("commit").await?;
+    session.mark_idle();
+    Ok(names)
+}
+
+struct Installed {
+    has_schema: bool,
+    has_ledger: bool,
+    applied: usize,
+}
+
+async fn inspect(session: &Session) -> Result<Installed, MigrateError> {
+    // The catalogs are read as tables: `to_regclass` may answer from a cache that predates our lock.
+    const FACTS: &str = "select
+        current_setting('server_version_num')::integer as version_number,
+        current_setting('server_version') as version,
+        current_setting('server_encoding') as encoding,
+        exists (select from pg_catalog.pg_namespace where nspname = 'sendproof') as has_schema,
+        exists (select from pg_catalog.pg_tables
+                where schemaname = 'sendproof' and tablename = 'migrations') as has_ledger";
+    let facts = session.query(FACTS, &[]).await?;
+    let facts = facts.first().expect("a select with no from clause gives one row");
+    if column::<i32>(facts, "version_number")? < OLDEST_SERVER_VERSION {
+        return Err(MigrateError::ServerTooOld { version: column(facts, "version")? });
+    }
+    let encoding: String = column(facts, "encoding")?;
+    if encoding != "UTF8" {
+        return Err(MigrateError::NotUtf8 { encoding });
+    }
+    let has_ledger = column(facts, "has_ledger")?;
+    let applied = if has_ledger { count_applied(session).await? } else { 0 };
+    Ok(Installed { has_schema: column(facts, "has_schema")?, has_ledger, applied })
+}
+
+async fn count_applied(session: &Session) -> Result<usize, MigrateError> {
+    let rows = session.query("select checksum from sendproof.migrations order by version", &[]).await?;
+    for (row, migration) in rows.iter().zip(MIGRATIONS) {
+        if column::<&str>(row, "checksum")? != migration.checksum() {
+            return Err(MigrateError::Changed { name: migration.name });
+        }
+    }
+    Ok(rows.len())
+}
+
+fn column<'a, T: FromSql<'a>>(row: &'a Row, name: &str) -> Result<T, DbError> {
+    Ok(row.try_get(name)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn checksums_ignore_line_endings_only() {
+        let checksum = |sql| Migration { name: "0001_test", sql }.checksum();
+        assert_eq!(checksum("select 1;\r\n"), checksum("select 1;\n"));
+        assert_ne!(checksum("select 1;\n"), checksum("select 2;\n"));
+    }
+
+    #[test]
+    fn files_are_numbered_by_their_place() {
+        for (version, migration) in (1..).zip(MIGRATIONS) {
+            assert!(migration.name.starts_with(&format!("{version:04}_")), "{}", migration.name);
+        }
+    }
+}
