@@ -1,0 +1,78 @@
+//! Tickets permit nothing, so whatever the broker does to them is harmless.
+
+use crate::support::*;
+
+#[test]
+fn tickets_hold_no_payload_and_may_be_lost_doubled_or_garbage() {
+    let (lab, provider) = (Lab::new(), Provider::accepting());
+    lab.route("orders", &provider.url, "");
+    let (broker, queue) = (lab.broker(), lab.queue("orders"));
+    lab.start("relay");
+    let sent = lab.send_with("orders", "confidential", "key => 'confidential', destination => 'confidential'");
+    let ticket = watch("a ticket", PATIENCE, || broker.take(&queue), Option::is_some).unwrap();
+    assert_hides(&String::from_utf8_lossy(&ticket), "confidential");
+
+    let worker = lab.start("worker");
+    lab.wait(&sent, "acknowledged");
+    let flipped: Vec<u8> = ticket.iter().map(|byte| byte ^ 1).collect();
+    for body in [&ticket, &ticket, &ticket[1..], &flipped, b"", b"\xff{[", &vec![7; 1 << 20]] {
+        broker.publish(&queue, body);
+    }
+    lab.wait(&lab.send("orders", "later"), "acknowledged");
+    assert!(worker.is_running());
+    provider.assert_each_once(2);
+}
+
+#[test]
+fn a_ticket_on_the_wrong_queue_is_not_sent_to_that_routes_provider() {
+    let (lab, orders, mail) = (Lab::new(), Provider::accepting(), Provider::accepting());
+    lab.route("orders", &orders.url, "");
+    lab.route("mail", &mail.url, "");
+    let broker = lab.broker();
+    lab.start("relay");
+    lab.send("orders", "an order");
+    let ticket = watch("a ticket", PATIENCE, || broker.take(&lab.queue("orders")), Option::is_some).unwrap();
+    broker.publish(&lab.queue("mail"), &ticket);
+
+    lab.start("worker");
+    lab.send("mail", "a letter");
+    assert_eq!(lab.drain(), [("acknowledged", 2)]);
+    assert_eq!([orders.bodies(), mail.bodies()], [["an order"], ["a letter"]]);
+}
+
+#[test]
+fn work_resumes_after_the_queue_is_deleted() {
+    let (lab, (provider, gate)) = (Lab::new(), Provider::gated());
+    lab.route("orders", &provider.url, "concurrency = 4");
+    lab.start("relay");
+    lab.start("worker");
+    lab.send_many("orders", 100);
+    provider.wait_for(4);
+
+    lab.broker().delete(&lab.queue("orders"));
+    gate.open();
+    lab.send_many("orders", 100);
+    assert_eq!(lab.drain(), [("acknowledged", 200)]);
+    provider.assert_each_once(200);
+}
+
+#[test]
+fn work_resumes_after_the_broker_returns_with_an_empty_disk() {
+    let rabbitmq = Server::rabbitmq();
+    rabbitmq.start();
+    let (lab, (provider, gate)) = (Lab::new(), Provider::gated());
+    lab.set("broker.url", &rabbitmq.url);
+    lab.route("orders", &provider.url, "concurrency = 4\ntimeout = '2m'");
+    lab.start("relay");
+    lab.start("worker");
+    lab.send_many("orders", 100);
+    provider.wait_for(4);
+
+    rabbitmq.crash();
+    gate.open();
+    lab.send_many("orders", 100);
+    rabbitmq.wipe();
+    rabbitmq.start();
+    assert_eq!(lab.drain(), [("acknowledged", 200)]);
+    provider.assert_each_once(200);
+}

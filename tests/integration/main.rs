@@ -1,0 +1,16 @@
+//! The whole product, tested from outside against real PostgreSQL and RabbitMQ. Run with `./dev test`.
+
+mod broker;
+mod cli;
+mod configuration;
+mod connections;
+mod crashes;
+mod delivery;
+mod enqueue;
+mod http;
+mod migrations;
+mod resolve;
+mod retries;
+mod secrets;
+mod support;
+mod tls;
