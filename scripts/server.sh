@@ -60,7 +60,7 @@ rabbitmq() {
     RABBITMQ_NODENAME="sendproof@localhost" RABBITMQ_DIST_PORT=$((PORT + 1)) \
     ERL_EPMD_ADDRESS=127.0.0.1 ERL_EPMD_PORT=$((PORT + 2)) \
     RABBITMQ_CONF_ENV_FILE=/dev/null RABBITMQ_CONFIG_FILE="$FOLDER/rabbitmq.conf" \
-    RABBITMQ_ENABLED_PLUGINS_FILE="$FOLDER/plugins" RABBITMQ_PID_FILE="$FOLDER/pid" \
+    RABBITMQ_ENABLED_PLUGINS_FILE="$FOLDER/plugins" RUNNING_UNDER_SYSTEMD=true \
     RABBITMQ_MNESIA_BASE="$FOLDER/data" RABBITMQ_LOG_BASE="$FOLDER" RABBITMQ_LOGS=- \
     RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS="$ERLANG_FLAGS" "$@"
 }
@@ -68,7 +68,7 @@ rabbitmq() {
 ERLANG_FLAGS='+sbwt none +sbwtdcpu none +sbwtdio none -kernel inet_dist_use_interface {127,0,0,1}'
 
 # The folder in the environment tells our process from a stranger that was given a stale file's id.
-rabbitmq_running() { [[ -s pid ]] && unprivileged grep -qsF "=$FOLDER/pid" "/proc/$(<pid)/environ"; }
+rabbitmq_running() { [[ -s pid ]] && unprivileged grep -qsF "=$FOLDER/plugins" "/proc/$(<pid)/environ"; }
 rabbitmq_gone() { ! rabbitmq_running && ! listening "$PORT"; }
 rabbitmq_ctl() { rabbitmq "$DEV_RABBITMQ_BIN/rabbitmqctl" --quiet "$@"; }
 rabbitmq_stop() { rabbitmq_end TERM; }
@@ -81,7 +81,8 @@ rabbitmq_start() {
   echo "listeners.tcp.default = 127.0.0.1:$PORT" | cat - extra.conf >rabbitmq.conf
   echo '[].' >plugins
   hand_over_folder
-  rabbitmq setsid --fork "$DEV_RABBITMQ_BIN/rabbitmq-server" </dev/null >log 2>&1
+  # RabbitMQ's own pid file comes late and goes early. With RUNNING_UNDER_SYSTEMD, the server keeps this shell's id.
+  rabbitmq setsid --fork sh -c "echo \$\$ >pid && exec \"\$0\"" "$DEV_RABBITMQ_BIN/rabbitmq-server" </dev/null >log 2>&1
   { wait_for 180 rabbitmq_settled && listening "$PORT"; } || failed_to_start
 }
 
