@@ -1,0 +1,73 @@
+//! All that follows from an `http` route's secrets, worked out once for each value of them.
+
+use anyhow::Context;
+use http::header::{CONTENT_TYPE, HOST, USER_AGENT};
+use http::{HeaderMap, HeaderValue};
+use secrecy::ExposeSecret;
+use url::Url;
+
+use super::headers::{ATTEMPT, IDEMPOTENCY_KEY, add_from_route};
+use super::template::Template;
+use crate::config::{ConfigError, Route, Secret};
+use crate::providers::masking::Mask;
+use crate::providers::transport::{Connector, Transport, basic_auth, host_header, parse_url};
+
+const OUR_AGENT: HeaderValue = HeaderValue::from_static(concat!("sendproof/", env!("CARGO_PKG_VERSION")));
+
+pub(super) struct Endpoint {
+    pub template: Template,
+    pub headers: HeaderMap,
+    pub mask: Mask,
+    pub transport: Transport,
+}
+
+impl Endpoint {
+    pub(super) fn build(name: &str, route: &Route) -> Result<Self, ConfigError> {
+        let at = |key: &'static str| move |problem: anyhow::Error| route.error(name, key, problem);
+        let mut mask = Mask::default();
+
+        let (template, url) = template(route.url.as_ref()).map_err(at("url"))?;
+        mask.add_url(&url);
+        let ca_file = route.ca_file();
+        let blamed = if ca_file.is_some() { "ca_file" } else { "url" };
+        let mut connector = Connector::new(&url, ca_file.as_deref()).map_err(at(blamed))?;
+        if let Some(proxy) = &route.proxy {
+            connector = through(connector, proxy).map_err(at("proxy"))?;
+        }
+
+        let mut headers = HeaderMap::new();
+        headers.insert(HOST, host_header(&url).map_err(at("url"))?);
+        for (header, secret) in &route.headers {
+            add_secret(&mut headers, &mut mask, header, secret)
+                .map_err(|problem| route.error(name, &format!("headers.{header}"), problem))?;
+        }
+        if let Some(credentials) = basic_auth(&url) {
+            add_secret(&mut headers, &mut mask, "authorization", &Secret::literal(credentials)).map_err(at("url"))?;
+        }
+        if let Some(content_type) = &route.content_type {
+            add_from_route(&mut headers, "content-type", content_type).map_err(at("content_type"))?;
+        }
+        headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
+        headers.entry(USER_AGENT).or_insert(OUR_AGENT);
+        // Each request fills these in, so its copy of the map need not grow.
+        headers.insert(IDEMPOTENCY_KEY, HeaderValue::from_static(""));
+        headers.insert(ATTEMPT, HeaderValue::from_static("1"));
+
+        Ok(Self { template, headers, mask, transport: Transport::new(connector) })
+    }
+}
+
+fn template(url: Option<&Secret>) -> anyhow::Result<(Template, Url)> {
+    Template::parse(url.context("is required")?.read()?.expose_secret())
+}
+
+fn through(connector: Connector, proxy: &Secret) -> anyhow::Result<Connector> {
+    connector.through(&parse_url(proxy.read()?.expose_secret())?)
+}
+
+fn add_secret(headers: &mut HeaderMap, mask: &mut Mask, name: &str, secret: &Secret) -> anyhow::Result<()> {
+    let value = secret.read()?;
+    let value = value.expose_secret().trim_matches([' ', '\t']);
+    mask.add_header(value);
+    add_from_route(headers, name, value)
+}

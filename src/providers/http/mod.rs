@@ -1,0 +1,119 @@
+//! The `http` kind: the payload is the body of one request.
+
+mod endpoint;
+mod headers;
+mod template;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use http::header::CONTENT_LENGTH;
+use http::{HeaderValue, Request};
+use http_body_util::Full;
+use uuid::Uuid;
+
+use super::reloading::Reloading;
+use super::transport::Reply;
+use super::{Attempt, Invalid, Message, Outcome, Provider, replies};
+use crate::config::{ConfigError, Method, Route};
+use crate::decision::{Proof, Verdict};
+use endpoint::Endpoint;
+
+const DEFAULT_RECEIPT: &str = "/id";
+
+pub(super) struct Http {
+    endpoint: Reloading<Endpoint>,
+}
+
+impl Http {
+    pub(super) fn new(name: &str, route: &Route) -> Result<Self, ConfigError> {
+        Ok(Self { endpoint: Reloading::new(name, route, Endpoint::build)? })
+    }
+
+    fn request(&self, endpoint: &Endpoint, attempt: &Attempt) -> Result<Request<Full<Bytes>>, Invalid> {
+        let (route, message) = (self.endpoint.route(), attempt.message());
+        let mut buffer = Uuid::encode_buffer();
+        let id: &str = message.id.hyphenated().encode_lower(&mut buffer);
+
+        let mut headers = endpoint.headers.clone();
+        let key = HeaderValue::from_str(id).map_err(|error| Invalid(error.to_string()))?;
+        headers.insert(headers::IDEMPOTENCY_KEY, key);
+        if attempt.number() != 1 {
+            headers.insert(headers::ATTEMPT, attempt.number().into());
+        }
+        if message.payload.is_empty() && route.method != Method::Get {
+            // hyper would leave it out, and some servers then answer 411.
+            headers.insert(CONTENT_LENGTH, HeaderValue::from_static("0"));
+        }
+        headers::add_from_host(&mut headers, &message.headers)?;
+
+        let mut request = Request::new(Full::new(match &route.id_placeholder {
+            Some(placeholder) => replace(&message.payload, placeholder.as_bytes(), id.as_bytes()),
+            None => message.payload.clone(),
+        }));
+        *request.method_mut() = method(route.method);
+        *request.uri_mut() = endpoint.template.render(message.destination.as_deref().unwrap_or_default(), id)?;
+        *request.headers_mut() = headers;
+        Ok(request)
+    }
+
+    fn outcome(&self, endpoint: &Endpoint, reply: &Reply) -> Outcome {
+        let route = self.endpoint.route();
+        let mut outcome = Outcome::new(replies::verdict(reply.status, &reply.headers, &route.statuses));
+        outcome.http_status = Some(reply.status);
+        match &mut outcome.verdict {
+            Verdict::Accepted { receipt } if reply.complete => {
+                *receipt = replies::receipt(&reply.body, route.receipt.as_deref().unwrap_or(DEFAULT_RECEIPT));
+            }
+            Verdict::Accepted { .. } => outcome.detail = Some("the reply's body was cut short".to_owned()),
+            Verdict::NotAccepted(_) | Verdict::Unknown(_) => {
+                outcome.detail = Some(format!("HTTP {}", reply.status));
+                outcome.excerpt = endpoint.mask.excerpt(&reply.body, reply.complete);
+            }
+        }
+        outcome
+    }
+}
+
+impl Provider for Http {
+    fn check(&self, message: &Message) -> Result<(), Invalid> {
+        self.endpoint.current().template.check(message.destination.as_deref().unwrap_or_default())?;
+        headers::check_from_host(&message.headers)
+    }
+
+    fn send(&self, attempt: Attempt) -> BoxFuture<'_, Outcome> {
+        Box::pin(async move {
+            let endpoint = self.endpoint.current();
+            let exchange = match self.request(&endpoint, &attempt) {
+                Ok(request) => endpoint.transport.exchange(request, attempt.deadline()),
+                // The URL changed after the check. The next check will refuse the message.
+                Err(Invalid(problem)) => {
+                    return Outcome::new(Verdict::NotAccepted(Proof::NotSent)).with_detail(problem);
+                }
+            };
+            exchange.await.map_or_else(Outcome::from, |reply| self.outcome(&endpoint, &reply))
+        })
+    }
+}
+
+fn method(method: Method) -> http::Method {
+    match method {
+        Method::Post => http::Method::POST,
+        Method::Put => http::Method::PUT,
+        Method::Patch => http::Method::PATCH,
+        Method::Delete => http::Method::DELETE,
+        Method::Get => http::Method::GET,
+    }
+}
+
+/// Works on bytes, since a payload need not be text. Loading refuses an empty placeholder.
+fn replace(payload: &[u8], placeholder: &[u8], id: &[u8]) -> Bytes {
+    let mut body = Vec::with_capacity(payload.len() + id.len());
+    let mut rest = payload;
+    while let Some(start) = rest.windows(placeholder.len()).position(|window| window == placeholder) {
+        body.extend_from_slice(&rest[..start]);
+        body.extend_from_slice(id);
+        rest = &rest[start + placeholder.len()..];
+    }
+    body.extend_from_slice(rest);
+    body.into()
+}

@@ -1,0 +1,90 @@
+//! A URL with `{destination}` and `{id}` in it, parsed once.
+
+use anyhow::ensure;
+use bytes::Bytes;
+use http::Uri;
+use percent_encoding::utf8_percent_encode;
+use url::{Position, Url};
+
+use crate::providers::Invalid;
+use crate::providers::transport::{ESCAPED, parse_url};
+
+/// Stand-ins that come through URL parsing unchanged, in whatever part they are.
+const SLOT: &str = "0sendproof0slot0";
+const DESTINATION: &str = "d";
+const ID: &str = "i";
+
+/// With every byte escaped, these still fit the 64 KiB that a `Uri` can hold.
+const URL_BYTES: usize = 8 * 1024;
+const DESTINATION_BYTES: usize = 8 * 1024;
+
+pub(super) struct Template {
+    parts: Vec<Part>,
+    /// The whole path and query, where they have no placeholder.
+    fixed: Option<Uri>,
+    destinations: usize,
+}
+
+enum Part {
+    Text(String),
+    Destination,
+    Id,
+}
+
+impl Template {
+    /// Also gives the URL with its placeholders left out, for its origin and its secrets.
+    pub(super) fn parse(text: &str) -> anyhow::Result<(Self, Url)> {
+        ensure!(text.len() <= URL_BYTES, "is longer than {URL_BYTES} bytes");
+        let slot = |name| format!("{SLOT}{name}{SLOT}");
+        let marked = text.replace("{destination}", &slot(DESTINATION)).replace("{id}", &slot(ID));
+        ensure!(
+            !marked.contains(['{', '}']),
+            "the only placeholders are {{destination}} and {{id}}; write other braces as %7B and %7D"
+        );
+        let url = parse_url(&marked)?;
+        ensure!(!url[..Position::BeforePath].contains(SLOT), "a placeholder may stand only in the path or the query");
+
+        let pieces = url[Position::BeforePath..].split(SLOT).enumerate();
+        let parts: Vec<Part> = pieces
+            .map(|(index, piece)| match (index % 2, piece) {
+                (1, DESTINATION) => Part::Destination,
+                (1, ID) => Part::Id,
+                _ => Part::Text(piece.to_owned()),
+            })
+            .collect();
+        let destinations = parts.iter().filter(|part| matches!(part, Part::Destination)).count();
+        let mut template = Self { parts, fixed: None, destinations };
+        let sample = template.render("destination", "id")?;
+        template.fixed = (template.parts.len() == 1).then_some(sample);
+        Ok((template, parse_url(&url.as_str().replace(&slot(DESTINATION), "").replace(&slot(ID), ""))?))
+    }
+
+    pub(super) fn check(&self, destination: &str) -> Result<(), Invalid> {
+        let problem = match destination {
+            _ if self.destinations == 0 => return Ok(()),
+            "" => "the route's URL needs a destination",
+            // Servers resolve these, escaped or not, to another path.
+            "." | ".." => "a destination in a URL cannot be `.` or `..`",
+            _ if destination.len() * self.destinations > DESTINATION_BYTES => "the destination is too long for a URL",
+            _ => return Ok(()),
+        };
+        Err(Invalid(problem.to_owned()))
+    }
+
+    /// The path and query of one request.
+    pub(super) fn render(&self, destination: &str, id: &str) -> Result<Uri, Invalid> {
+        if let Some(fixed) = &self.fixed {
+            return Ok(fixed.clone());
+        }
+        self.check(destination)?;
+        let mut target = String::with_capacity(128);
+        for part in &self.parts {
+            match part {
+                Part::Text(text) => target.push_str(text),
+                Part::Destination => target.extend(utf8_percent_encode(destination, ESCAPED)),
+                Part::Id => target.push_str(id),
+            }
+        }
+        Uri::from_maybe_shared(Bytes::from(target)).map_err(|error| Invalid(format!("not a valid URL: {error}")))
+    }
+}

@@ -1,0 +1,96 @@
+//! Everything before the first request byte: DNS, TCP, a proxy's tunnel and TLS.
+
+use std::error::Error;
+use std::future::poll_fn;
+use std::io;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use http::Uri;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::connect::proxy::Tunnel;
+use hyper_util::rt::TokioIo;
+use rustls::CertificateError;
+use rustls::pki_types::ServerName;
+use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
+use tokio_util::either::Either;
+use tower_service::Service;
+use url::Url;
+
+use super::wire::Stream;
+use super::{basic_auth, describe};
+
+pub(crate) struct Connector {
+    origin: Uri,
+    tcp: HttpConnector,
+    proxy: Option<Tunnel<HttpConnector>>,
+    tls: Option<(TlsConnector, ServerName<'static>)>,
+}
+
+impl Connector {
+    /// Connects straight to the host of `url`, trusting the system's roots and those in `ca_file`.
+    pub(crate) fn new(url: &Url, ca_file: Option<&Path>) -> anyhow::Result<Self> {
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        let tls = if url.scheme() == "https" {
+            let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+            let name = ServerName::try_from(host.to_owned()).context("not a valid host for TLS")?;
+            Some((crate::tls::client_config(ca_file)?.into(), name))
+        } else {
+            ensure!(ca_file.is_none(), "`ca_file` is set, but the URL does not start with https://");
+            None
+        };
+        Ok(Self { origin: origin(url)?, tcp, proxy: None, tls })
+    }
+
+    /// Tunnels even plain HTTP, so that a proxy's own error is never taken for the provider's reply.
+    pub(crate) fn through(mut self, proxy: &Url) -> anyhow::Result<Self> {
+        ensure!(proxy.scheme() == "http", "must start with http://");
+        let tunnel = Tunnel::new(origin(proxy)?, self.tcp.clone());
+        self.proxy = Some(match basic_auth(proxy) {
+            Some(credentials) => tunnel.with_auth(credentials.try_into()?),
+            None => tunnel,
+        });
+        Ok(self)
+    }
+
+    pub(super) async fn connect(&self) -> Result<Stream, String> {
+        let tcp = match &self.proxy {
+            Some(tunnel) => dial(tunnel.clone(), &self.origin).await.map_err(|cause| format!("proxy: {cause}"))?,
+            None => dial(self.tcp.clone(), &self.origin).await?,
+        };
+        let Some((tls, name)) = &self.tls else { return Ok(Either::Left(tcp)) };
+        match tls.connect(name.clone(), tcp).await {
+            Ok(stream) => Ok(Either::Right(Box::new(stream))),
+            Err(error) => Err(format!("TLS handshake failed: {}", describe_tls(&error))),
+        }
+    }
+}
+
+fn origin(url: &Url) -> anyhow::Result<Uri> {
+    let (host, port) = url.host_str().zip(url.port_or_known_default()).context("has no host")?;
+    format!("{}://{host}:{port}", url.scheme()).parse().context("not a valid host")
+}
+
+async fn dial<S>(mut service: S, origin: &Uri) -> Result<TcpStream, String>
+where
+    S: Service<Uri, Response = TokioIo<TcpStream>, Error: Error + 'static>,
+{
+    poll_fn(|context| service.poll_ready(context)).await.map_err(|error| describe(&error))?;
+    service.call(origin.clone()).await.map(TokioIo::into_inner).map_err(|error| describe(&error))
+}
+
+fn describe_tls(error: &io::Error) -> String {
+    match error.get_ref().and_then(|inner| inner.downcast_ref()) {
+        // rustls would quote our host and the names that the peer chose.
+        Some(rustls::Error::InvalidCertificate(CertificateError::NotValidForNameContext { .. })) => {
+            "the certificate is for another host".to_owned()
+        }
+        Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
+            "the certificate's issuer is not trusted; a private CA goes in `ca_file`".to_owned()
+        }
+        _ => error.to_string(),
+    }
+}
