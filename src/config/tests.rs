@@ -1,1 +1,171 @@
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
+use secrecy::ExposeSecret;
+
+use super::{Config, STARTER, Secret};
+use crate::decision::Rules;
+
+const ROUTE: &str = "[routes.orders]\nurl = 'http://127.0.0.1/a'\n";
+
+fn parse(text: &str) -> Config {
+    Config::parse(Path::new("sendproof.toml"), text).unwrap()
+}
+
+fn refusal(text: &str) -> String {
+    Config::parse(Path::new("sendproof.toml"), text).unwrap_err().to_string()
+}
+
+fn rules(settings: &str) -> Rules {
+    parse(&format!("[routes.orders]\n{settings}")).routes["orders"].rules()
+}
+
+fn value(secret: &Option<Secret>) -> String {
+    secret.as_ref().unwrap().read().unwrap().expose_secret().to_owned()
+}
+
+#[test]
+fn the_starter_loads_and_its_comments_give_the_defaults() {
+    let plain = parse(STARTER);
+    let is_setting = |line: &&str| line.split(' ').nth(1) == Some("=");
+    let lines: Vec<_> =
+        STARTER.lines().map(|line| line.strip_prefix("# ").filter(is_setting).unwrap_or(line)).collect();
+    let full = parse(&lines.join("\n"));
+    assert!(plain.database.url.is_none() && full.database.url.is_some());
+    assert_eq!((plain.metrics.listen, plain.broker.prefix), (full.metrics.listen, full.broker.prefix));
+    let unversioned = |rules| Rules { version: String::new(), ..rules };
+    assert_eq!(unversioned(plain.routes["orders"].rules()), unversioned(full.routes["orders"].rules()));
+}
+
+#[test]
+fn an_unknown_key_names_its_line_also_in_a_file_from_windows() {
+    let text = "\u{feff}[routes.orders]\r\nurl = 'http://127.0.0.1'\r\n";
+    assert_eq!(parse(text).routes.len(), 1);
+    let error = refusal(&format!("{text}timeuot = '1s'\r\n"));
+    assert!(error.starts_with("sendproof.toml, line 3") && error.contains("unknown key `timeuot`"), "{error}");
+}
+
+#[test]
+fn errors_never_quote_a_value() {
+    for setting in [
+        "timeout = 'hunter2'",
+        "concurrency = 'hunter2, expected hunter2'",
+        "kind = 'hunter2'",
+        "headers = 'hunter2'",
+        "headers = { a = 2222 }",
+        "headers = { a = hunter2 }",
+        "headers = { a = 'hunter2 }",
+        "headers = { a = \"\\hunter2\" }",
+        "headers = { a = 222222222222222222222222222222222222222222222222 }",
+        "headers = { a = 22222222222222222222222 }",
+        "headers = { a = { env = 'Bearer hunter2' } }",
+        "headers = { a = { value = 'hunter2' } }",
+        "token = 'hunter2'",
+    ] {
+        let error = refusal(&format!("{ROUTE}{setting}"));
+        assert!(error.contains("line 3") && !error.contains("unter2") && !error.contains("2222"), "{error}");
+    }
+}
+
+#[test]
+fn absurd_settings_name_their_route_key_and_line() {
+    for (key, setting) in [
+        ("timeout", "'0s'"),
+        ("timeout", "'500years'"),
+        ("timeout", "30"),
+        ("concurrency", "0"),
+        ("concurrency", "-1"),
+        ("max_attempts", "4000000000"),
+        ("backoff", "{ initial = '0s' }"),
+        ("backoff", "{ initial = '2s', max = '1s' }"),
+        ("receipt", "'id'"),
+        ("id_placeholder", "''"),
+        ("statuses", "{ retry = [503], rejected = [503] }"),
+        ("statuses", "{ retry = [200] }"),
+        ("statuses", "{ acknowledged = [99] }"),
+    ] {
+        let error = refusal(&format!("{ROUTE}{key} = {setting}"));
+        assert!(error.contains(&format!("line 3: routes.orders.{key}")), "{error}");
+    }
+    assert_eq!(refusal("\n[routes.orders]"), "sendproof.toml, line 2: routes.orders.url: is required");
+    assert!(refusal("[broker]\nprefix = 'amq'").contains("line 2: broker.prefix"));
+    for name in ["", "-a", "a b", "é", &"a".repeat(101)] {
+        assert!(refusal(&format!("[routes.'{name}']\nurl = 'http://127.0.0.1'")).contains("a name is"));
+    }
+}
+
+#[test]
+fn the_environment_overrides_the_file_which_overrides_the_fallback() {
+    let database = |text: &str, own: &str| {
+        let mut config = parse(text);
+        let lookup = |name: &str| match name {
+            "SENDPROOF_DATABASE_URL" => Some(own.to_owned()),
+            "DATABASE_URL" => Some("fallback".to_owned()),
+            _ => None,
+        };
+        config.apply_environment(lookup).unwrap();
+        value(&config.database.url)
+    };
+    assert_eq!(database("database.url = 'file'", "own"), "own");
+    assert_eq!(database("database.url = 'file'", ""), "file");
+    assert_eq!(database("", ""), "fallback");
+
+    let mut config = parse("broker.url = 'file'");
+    config.apply_environment(|_| Some("0.0.0.0:1".to_owned())).unwrap();
+    assert_eq!((value(&config.broker.url).as_str(), config.metrics.listen.port()), ("0.0.0.0:1", 1));
+    let error = config.apply_environment(|_| Some("x".to_owned())).unwrap_err();
+    assert!(error.to_string().starts_with("SENDPROOF_METRICS_LISTEN"));
+}
+
+#[test]
+fn a_named_file_must_exist() {
+    let folder = tempfile::tempdir().unwrap();
+    let error = Config::load(Some(&folder.path().join("absent.toml"))).unwrap_err();
+    assert!(error.to_string().contains("absent.toml"));
+}
+
+#[test]
+fn a_file_secret_is_read_late_from_beside_the_configuration_and_keeps_its_last_good_value() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = Config::parse(&folder.path().join("a.toml"), "database.password = { file = 'key' }").unwrap();
+    let (secret, file) = (&config.database.password, folder.path().join("key"));
+    assert!(secret.as_ref().unwrap().read().is_err());
+    fs::write(&file, "\u{feff}first \r\n").unwrap();
+    assert_eq!(value(secret), "first ");
+
+    fs::write(&file, "").unwrap();
+    let emptied = Instant::now();
+    while emptied.elapsed() < Duration::from_millis(1200) {
+        std::thread::sleep(Duration::from_millis(50));
+        assert_eq!(value(secret), "first ");
+    }
+    fs::write(&file, "second").unwrap();
+    while value(secret) != "second" {
+        assert!(emptied.elapsed() < Duration::from_secs(30));
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+#[test]
+fn debug_output_hides_secrets() {
+    assert!(!format!("{:?}", parse("database.url = 'hunter2'")).contains("hunter2"));
+}
+
+#[test]
+fn the_version_follows_settings_and_the_endpoint_follows_the_url_but_neither_follows_secrets() {
+    let base = rules("url = 'http://u:one@a/x'\nheaders.key = 'one'");
+    assert_eq!(base.version.len(), 16);
+    assert_eq!(base, rules("url = 'http://u:two@a/x'\nheaders.key = 'two'"));
+
+    let slower = rules("url = 'http://u:one@a/x'\nheaders.key = 'one'\ntimeout = '1m'");
+    assert!(slower.version != base.version && slower.endpoint == base.endpoint);
+    for moved in ["url = 'http://b/x'", "url = 'http://a/y'", "url = 'http://a/x'\nmethod = 'PUT'", "url.env = 'A'"] {
+        let moved = rules(&format!("{moved}\nheaders.key = 'one'"));
+        assert!(moved.version != base.version && moved.endpoint != base.endpoint);
+    }
+
+    let text = "[routes.a]\nurl.file = 'url'\nca_file = 'ca.pem'";
+    let from = |file| Config::parse(Path::new(file), text).unwrap().routes["a"].rules();
+    assert_eq!(from("/here/a.toml"), from("/there/a.toml"));
+}

@@ -1,0 +1,100 @@
+use super::*;
+
+#[tokio::test]
+async fn a_request_carries_the_routes_settings_and_only_harmless_host_headers() {
+    let (address, mut seen) = answering(reply(200, "", "")).await;
+    let provider = try_provider(&format!(
+        "url = 'http://me:p%40ss@{address}/rooms/{{destination}}/{{id}}?to={{destination}}'
+         method = 'PUT'
+         content_type = 'text/plain'
+         id_placeholder = '$ID'
+         headers.X-Key = 'route'"
+    ))
+    .unwrap();
+    let forged = ["x-key", "Host", "Content-Length", "Transfer-Encoding", "Idempotency-Key", "Authorization"];
+    let mut headers: BTreeMap<_, _> = forged.map(|name| (name.to_owned(), "forged".to_owned())).into();
+    headers.insert("traceparent".into(), "00-ab".into());
+    let message = Message { destination: Some("a/b?&é".into()), payload: "$ID,$ID$".into(), headers, ..message() };
+    provider.check(&message).unwrap();
+    provider.send(Attempt::committed(message, 3, Instant::now() + PATIENCE)).await;
+
+    let (_, request) = seen.try_recv().unwrap();
+    let mut lines: Vec<_> = request.lines().collect();
+    let escaped = "a%2Fb%3F%26%C3%A9";
+    assert_eq!(lines.remove(0), format!("PUT /rooms/{escaped}/{ID}?to={escaped} HTTP/1.1"));
+    assert_eq!(lines.pop().unwrap(), format!("{ID},{ID}$"));
+    lines.sort_unstable();
+    let expected = [
+        "",
+        "Authorization: Basic bWU6cEBzcw==",
+        "Content-Length: 74",
+        "Content-Type: text/plain",
+        &format!("Host: {address}"),
+        &format!("Idempotency-Key: {ID}"),
+        "Sendproof-Attempt: 3",
+        "Traceparent: 00-ab",
+        concat!("User-Agent: sendproof/", env!("CARGO_PKG_VERSION")),
+        "X-Key: route",
+    ];
+    assert_eq!(lines, expected);
+}
+
+#[tokio::test]
+async fn an_empty_payload_still_has_a_length() {
+    let (address, mut seen) = answering(reply(200, "", "")).await;
+    send_within(&provider(address, ""), Message { payload: "".into(), ..message() }, PATIENCE).await;
+    assert!(seen.try_recv().unwrap().1.contains("Content-Length: 0\r\n"));
+}
+
+#[test]
+fn a_message_that_cannot_be_sent_is_invalid() {
+    let provider = try_provider("url = 'http://127.0.0.1/{destination}'").unwrap();
+    let to = |destination: &str| Message { destination: Some(destination.to_owned()), ..message() };
+    assert_eq!(provider.check(&to("...")), Ok(()));
+    for message in [message(), to(""), to("."), to(".."), to(&"x".repeat(9000))] {
+        assert!(provider.check(&message).is_err());
+    }
+    for (name, value) in [("a b", "c"), ("", "c"), ("a", "c\r\nd: e")] {
+        assert!(provider.check(&Message { headers: [(name.into(), value.into())].into(), ..to("x") }).is_err());
+    }
+}
+
+#[test]
+fn a_bad_route_is_refused_offline_without_quoting_it() {
+    for (key, settings) in [
+        ("url", "url = 'hunter2'"),
+        ("url", "url = 'ftp://127.0.0.1/hunter2'"),
+        ("url", "url = 'http://{destination}.invalid/hunter2'"),
+        ("url", "url = 'http://127.0.0.1{destination}'"),
+        ("url", "url = 'http://127.0.0.1/{hunter2}'"),
+        ("url", "url = { env = 'SENDPROOF_TEST_NEVER_SET' }"),
+        ("headers.a", "headers.a = \"hunter2\\nb: c\"\nurl = 'http://127.0.0.1'"),
+        ("headers.Host", "headers.Host = 'hunter2'\nurl = 'http://127.0.0.1'"),
+        ("proxy", "proxy = 'socks5://me:hunter2@127.0.0.1'\nurl = 'http://127.0.0.1'"),
+        ("ca_file", "ca_file = 'absent.pem'\nurl = 'https://127.0.0.1'"),
+    ] {
+        let error = try_provider(settings).err().unwrap().to_string();
+        assert!(error.contains(&format!("line 2: routes.r.{key}: ")) && !error.contains("hunter2"), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_rotated_secret_is_used_and_masked() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("key");
+    std::fs::write(&file, "first\n").unwrap();
+    let (address, mut seen) = answering(reply(401, "", "bad key second")).await;
+    let provider = provider(address, &format!("headers.X-Key.file = '{}'", file.display()));
+
+    std::fs::write(&file, "second\n").unwrap();
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        let outcome = send(&provider).await;
+        let (_, request) = seen.try_recv().unwrap();
+        if request.contains("X-Key: second\r\n") {
+            return assert_eq!(outcome.excerpt.unwrap(), "bad key ***");
+        }
+        assert!(request.contains("X-Key: first\r\n") && Instant::now() < deadline);
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+}
