@@ -1,11 +1,26 @@
 //! An outbox relay that retries only on proof that the provider did not accept the request.
+//!
+//! A host stores an [`Intent`] in its own transaction with [`enqueue`]. The `sendproof` program
+//! delivers it, or records why it cannot say that it did.
+
+#![warn(missing_docs)]
 
 mod broker;
+mod cli;
 mod config;
 mod database;
 mod decision;
+mod operations;
+mod presence;
 mod providers;
+mod relay;
+mod serve;
+mod store;
+mod telemetry;
 mod tls;
+mod worker;
 
-pub use decision::{Doubt, Proof, Verdict};
+pub use cli::Program;
+pub use decision::{Doubt, Proof, State, Status, Verdict};
 pub use providers::{Attempt, Invalid, Message, Outcome, Provider};
+pub use store::{EnqueueError, Enqueued, Intent, OnConflict, Stored, enqueue};

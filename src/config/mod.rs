@@ -12,7 +12,7 @@ mod tests;
 pub(crate) use error::ConfigError;
 pub(crate) use route::{Kind, Method, Route, Statuses};
 pub(crate) use secret::Secret;
-pub(crate) use settings::{Broker, Config, Database, Metrics};
+pub(crate) use settings::{Broker, Config, Database};
 
 /// The file that `sendproof init` writes.
 pub(crate) const STARTER: &str = include_str!("starter.toml");

@@ -118,6 +118,7 @@ impl Route {
             concurrency: self.concurrency,
             max_attempts: self.max_attempts,
             backoff: self.backoff,
+            ..Rules::default()
         }
     }
 

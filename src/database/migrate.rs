@@ -16,7 +16,14 @@ macro_rules! migration {
 }
 
 /// A migration's version is its place here, from 1. Only append, and never edit a released file.
-const MIGRATIONS: &[Migration] = &[migration!("0001_tables")];
+const MIGRATIONS: &[Migration] = &[
+    migration!("0001_tables"),
+    migration!("0002_steps"),
+    migration!("0003_enqueue"),
+    migration!("0004_resolve"),
+    migration!("0005_ledger"),
+    migration!("0006_relay"),
+];
 
 const OLDEST_SERVER_VERSION: i32 = 15_00_00;
 

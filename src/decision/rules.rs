@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::State;
+
 /// Everything about a route that is neither a secret nor particular to its kind.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -17,6 +19,10 @@ pub(crate) struct Rules {
     pub concurrency: u32,
     pub max_attempts: u32,
     pub backoff: Backoff,
+    pub replay_within: Option<Duration>,
+    pub lookup: Option<LookupTimes>,
+    pub repeats: Option<Repeats>,
+    pub notify: Option<Notify>,
 }
 
 impl Default for Rules {
@@ -29,6 +35,10 @@ impl Default for Rules {
             concurrency: 64,
             max_attempts: 10,
             backoff: Backoff::default(),
+            replay_within: None,
+            lookup: None,
+            repeats: None,
+            notify: None,
         }
     }
 }
@@ -46,4 +56,36 @@ impl Default for Backoff {
     fn default() -> Self {
         Self { initial: Duration::from_secs(1), max: Duration::from_secs(600) }
     }
+}
+
+/// When a provider's "not accepted" can be believed, and how often to ask.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct LookupTimes {
+    pub settle: Duration,
+    pub every: Duration,
+    pub within: Duration,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Repeats {
+    #[serde(with = "humantime_serde")]
+    pub within: Duration,
+    #[serde(default)]
+    pub then: OnRepeat,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum OnRepeat {
+    #[default]
+    Hold,
+    Suppress,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Notify {
+    pub route: String,
+    pub on: Vec<State>,
 }

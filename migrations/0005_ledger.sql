@@ -1,0 +1,108 @@
+-- How our own processes change intents: lock a batch, decide in Rust, write the batch.
+-- These are functions so that their plans are cached behind PgBouncer too, and the plans are
+-- pinned because statistics always lag a queue.
+
+-- Starts a transaction's work. It raises synchronous_commit to at least `on`, and bounds the time
+-- for which a frozen process can keep locks.
+create function sendproof._begin(actor text, out now timestamptz, out owner text, out same_lineage boolean)
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    if pg_is_in_recovery() then
+        perform sendproof._refuse('25006', 'this server is a read-only standby');
+    end if;
+    perform set_config('sendproof.actor', actor, true),
+            set_config('idle_in_transaction_session_timeout', '10s', true),
+            set_config('lock_timeout', '12s', true),
+            case when current_setting('synchronous_commit') in ('off', 'local')
+                 then set_config('synchronous_commit', 'on', true) end;
+    select clock_timestamp(), sendproof._actor(), lineage = sendproof._lineage()
+    into now, owner, same_lineage
+    from sendproof.installation;
+end $$;
+
+-- Workers skip locked rows, so that no transaction of a host or an operator can stall them.
+create function sendproof._lock(ids uuid[], wait boolean) returns setof sendproof.progress
+language plpgsql security definer set search_path = pg_catalog, pg_temp
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
+begin
+    if wait then
+        return query select * from sendproof.progress where id = any (ids) order by id for no key update;
+    else
+        return query select * from sendproof.progress where id = any (ids) for no key update skip locked;
+    end if;
+end $$;
+
+-- Stores rows that the caller has locked. A position of 0 joins its key at the back.
+create function sendproof._store(
+    id uuid[], state text[], reason text[], seq integer[], hash bytea[], updated_at timestamptz[], since timestamptz[],
+    due_at timestamptz[], expires_at timestamptz[], first_attempt_at timestamptz[], started_at timestamptz[],
+    deadline_at timestamptz[], lookup_at timestamptz[], replay_at timestamptz[],
+    endpoint bigint[], claim bigint[], place bigint[],
+    attempts integer[], spent integer[], times_unresolved integer[], http_status integer[], early_refusal boolean[],
+    replay_ordered boolean[], restored boolean[], repeat_cleared boolean[], doubts text[], line text[],
+    receipt text[], route_version text[], dispute text[]
+) returns void language plpgsql security definer set search_path = pg_catalog, pg_temp
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off
+set enable_hashjoin = off set enable_mergejoin = off set enable_material = off set jit = off as $$
+#variable_conflict use_variable
+begin
+    update sendproof.progress p
+    set state = n.state, reason = n.reason, seq = n.seq, hash = n.hash, updated_at = n.updated_at, since = n.since,
+        due_at = n.due_at, expires_at = n.expires_at, first_attempt_at = n.first_attempt_at, started_at = n.started_at,
+        deadline_at = n.deadline_at, lookup_at = n.lookup_at, replay_at = n.replay_at, endpoint = n.endpoint,
+        claim = n.claim, position = case when n.place = 0 then nextval('sendproof.positions') else n.place end,
+        attempts = n.attempts, spent = n.spent, times_unresolved = n.times_unresolved, http_status = n.http_status,
+        early_refusal = n.early_refusal, replay_ordered = n.replay_ordered, restored = n.restored,
+        repeat_cleared = n.repeat_cleared, doubts = n.doubts::integer[], line = n.line, receipt = n.receipt,
+        route_version = n.route_version, dispute = n.dispute
+    from (select unnest(id) id, unnest(state) state, unnest(reason) reason, unnest(seq) seq, unnest(hash) hash,
+                 unnest(updated_at) updated_at, unnest(since) since, unnest(due_at) due_at,
+                 unnest(expires_at) expires_at, unnest(first_attempt_at) first_attempt_at,
+                 unnest(started_at) started_at, unnest(deadline_at) deadline_at, unnest(lookup_at) lookup_at,
+                 unnest(endpoint) endpoint, unnest(claim) claim, unnest(place) place, unnest(attempts) attempts,
+                 unnest(spent) spent, unnest(times_unresolved) times_unresolved, unnest(http_status) http_status,
+                 unnest(early_refusal) early_refusal, unnest(replay_ordered) replay_ordered,
+                 unnest(restored) restored, unnest(repeat_cleared) repeat_cleared, unnest(doubts) doubts,
+                 unnest(line) line, unnest(receipt) receipt, unnest(route_version) route_version,
+                 unnest(dispute) dispute, unnest(replay_at) replay_at) n,
+         -- Makes the arrays the outer side, whatever the table's size was when this was planned.
+         lateral (select t.ctid from sendproof.progress t where t.id = n.id offset 0) found
+    where p.ctid = found.ctid;
+end $$;
+
+create function sendproof._append(
+    intent_id uuid[], seq integer[], at timestamptz[], state text[], reason text[], attempt integer[], verdict text[],
+    source text[], evidence text[], http_status integer[], receipt text[], route_version text[],
+    contradiction boolean[], hash bytea[]
+) returns void language plpgsql security definer set search_path = pg_catalog, pg_temp
+set plan_cache_mode = force_generic_plan as $$
+#variable_conflict use_variable
+declare
+    owner text := sendproof._actor();
+begin
+    insert into sendproof.history (intent_id, seq, at, state, reason, attempt, owner, verdict, source, evidence,
+                                   http_status, receipt, route_version, contradiction, hash)
+    select unnest(intent_id), unnest(seq), unnest(at), unnest(state), unnest(reason), unnest(attempt), owner,
+           unnest(verdict), unnest(source), unnest(evidence), unnest(http_status), unnest(receipt),
+           unnest(route_version), unnest(contradiction), unnest(hash);
+    if true = any (contradiction) then
+        insert into sendproof.contradictions
+        select (select p.route from sendproof.progress p where p.id = c.id), clock_timestamp()
+        from unnest(intent_id, contradiction) c (id, against)
+        where c.against;
+    end if;
+end $$;
+
+-- What a worker needs to send. A payload over `up_to` bytes is left for when its attempt is claimed.
+create function sendproof._messages(ids uuid[], up_to integer)
+returns table (id uuid, destination text, headers jsonb, payload bytea)
+language plpgsql set search_path = pg_catalog, pg_temp
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
+begin
+    return query
+    select o.id, o.destination, o.headers,
+           case when coalesce(octet_length(o.payload), octet_length(o.payload_bytes)) <= up_to
+                then coalesce(o.payload_bytes, convert_to(o.payload, 'UTF8')) end
+    from sendproof.outbox o
+    where o.id = any (ids);
+end $$;

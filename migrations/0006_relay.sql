@@ -1,0 +1,218 @@
+-- The relay's hot path. Only one relay works on a route at a time, by an advisory lock that ends
+-- with the transaction, so relays need no leader.
+
+-- Gives the turn to the first open intent of each ordering key that was woken, and lets repeats be
+-- checked again when the intent they wait for has moved. Says whether there was anything to do.
+create function sendproof._wake(of_route text) returns boolean
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+    keys   text[];
+    firsts uuid[];
+    first  record;
+begin
+    with woken as (
+        delete from sendproof.wakeups
+        where ctid = any (array(select ctid from sendproof.wakeups where route = of_route limit 2000))
+        returning ordering_key, first_id
+    )
+    select array_agg(ordering_key) filter (where ordering_key is not null),
+           array_agg(first_id) filter (where first_id is not null)
+    into keys, firsts
+    from woken;
+
+    if keys is not null then
+        with heads as materialized (
+            select head.id, k.key
+            from (select unnest(keys) group by 1) k (key),
+                 lateral (select id, position from sendproof.progress
+                          where route = of_route and ordering_key = k.key collate "C" and position is not null
+                          order by position limit 1) head
+            where head.position > 0
+        ), granted as (
+            update sendproof.progress
+            set position = -position,
+                due_at = case when state = 'pending' then greatest(since, clock_timestamp()) else due_at end
+            where id = any (array(select id from sendproof.progress where id = any (array(select id from heads))
+                                  for no key update skip locked))
+              and position + 0 > 0
+            returning id
+        )
+        insert into sendproof.wakeups (route, ordering_key)
+        select of_route, key from heads where id not in (select id from granted);
+    end if;
+
+    for first in
+        select f.id, l.line, l.state
+        from (select unnest(firsts) group by 1) f (id),
+             lateral (select coalesce((select state from sendproof.progress where id = f.id), 'failed')) s (state),
+             lateral (values ('first:' || f.id, 'pending', not sendproof._is_open(s.state)),
+                             ('watch:' || f.id, 'pending', not sendproof._is_open(s.state) or s.state = 'unresolved'),
+                             ('first:' || f.id, 'held', s.state in ('failed', 'cancelled'))) l (line, state, moves)
+        where l.moves and (select true from sendproof.progress p
+                           where p.route = of_route and p.line = l.line collate "C" order by p.id limit 1)
+    loop
+        with waiting as materialized (
+            select id from sendproof.progress
+            where route = of_route and line = first.line collate "C" and state || '' = first.state order by id
+        ), moved as (
+            update sendproof.progress set line = null, due_at = clock_timestamp()
+            where id = any (array(select id from sendproof.progress where id = any (array(select id from waiting))
+                                  for no key update skip locked))
+              and line || '' = first.line
+            returning id
+        )
+        insert into sendproof.wakeups (route, first_id)
+        select of_route, first.id where (select count(*) from waiting) > (select count(*) from moved);
+    end loop;
+    return keys is not null or firsts is not null;
+end $$;
+
+-- Lets parked intents out of each gate whose time has come: as many as a worker had room for, or
+-- one, whose arrival makes a worker look again.
+create function sendproof._release(of_route text, at timestamptz) returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+    gate record;
+begin
+    for gate in
+        select line, room from sendproof.gates where route = of_route and release_at <= at
+        order by release_at limit 500 for update skip locked
+    loop
+        update sendproof.progress set line = null, due_at = clock_timestamp()
+        where id = any (array(select id from sendproof.progress where route = of_route and line = gate.line
+                              order by id limit greatest(gate.room, 1) for no key update skip locked));
+        update sendproof.gates
+        set room = 0,
+            release_at = (select at + interval '500 ms' from sendproof.progress
+                          where route = of_route and line = gate.line order by id limit 1)
+        where route = of_route and line = gate.line;
+    end loop;
+end $$;
+
+-- Picks the intents to publish tickets for: due ones, as far as the window of tickets that are out
+-- allows (the rule of `Event::Queue`), those whose ticket is overdue, and replays.
+--
+-- The floors only let a scan skip the index entries of rows that have moved on. The relay drops them
+-- now and then, since a row can commit with a time below them.
+create function sendproof._dispatch(
+    of_route text, window_size integer, republish_after interval,
+    inout pending_floor timestamptz, inout queued_floor timestamptz,
+    out ids uuid[], out republished integer, out busy boolean, out window_full boolean
+) language plpgsql set search_path = pg_catalog, pg_temp
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off
+set enable_sort = off set jit = off as $$
+declare
+    at       timestamptz;
+    room     integer;
+    picked   uuid[];
+    last_due timestamptz;
+begin
+    ids := '{}';
+    republished := 0;
+    window_full := false;
+    busy := false;
+    if not pg_try_advisory_xact_lock(1936748080, hashtext(of_route))
+       or exists (select from sendproof.routes where name = of_route and paused_at is not null) then
+        return;
+    end if;
+    if exists (select from sendproof.wakeups where route = of_route) then
+        busy := sendproof._wake(of_route);
+    end if;
+    perform sendproof._release(of_route, clock_timestamp());
+    at := clock_timestamp();
+
+    select window_size - count(*), coalesce(min(due_at), at) into room, queued_floor
+    from sendproof.progress
+    where route = of_route and state = 'queued' and due_at >= coalesce(queued_floor, '-infinity');
+
+    if queued_floor < at then
+        with overdue as (
+            update sendproof.progress set due_at = clock_timestamp() + republish_after
+            where id = any (array(select id from sendproof.progress
+                                  where route = of_route and state = 'queued' and due_at between queued_floor and at
+                                  order by due_at limit window_size for no key update skip locked))
+            returning id
+        )
+        select coalesce(array_agg(id), '{}'), count(*) into ids, republished from overdue;
+    end if;
+
+    -- Waiting for a quarter of the window keeps batches large under load.
+    window_full := room < window_size / 4;
+    if window_full then
+        return;
+    end if;
+
+    select array_agg(id), max(due_at) into picked, last_due
+    from (select id, due_at from sendproof.progress
+          where route = of_route and state = 'pending' and due_at between coalesce(pending_floor, '-infinity') and at
+          order by due_at limit room for no key update skip locked) due;
+    if picked is not null then
+        update sendproof.progress set state = 'queued', due_at = clock_timestamp() + republish_after
+        where id = any (picked);
+        ids := ids || picked;
+    end if;
+    window_full := coalesce(cardinality(picked) = room, false);
+    -- Once caught up it trails the clock, so that hosts' ordinary transactions are seen at once.
+    pending_floor := case when window_full then last_due else greatest(pending_floor, at - interval '250 ms') end;
+
+    select array_agg(id) into picked
+    from (select id from sendproof.progress where route = of_route and state = 'unresolved' and due_at <= at
+          order by due_at limit window_size / 4 for no key update skip locked) replays;
+    if picked is not null then
+        update sendproof.progress set due_at = at + republish_after where id = any (picked);
+        ids := ids || picked;
+    end if;
+end $$;
+
+-- Every route that has a record, found by skipping through the index.
+create function sendproof._routes() returns text[]
+language sql stable set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
+    with recursive found (route) as (
+        (select route from sendproof.progress order by route limit 1)
+        union all
+        select (select p.route from sendproof.progress p where p.route > found.route order by p.route limit 1)
+        from found where found.route is not null
+    )
+    select coalesce(array_agg(route), '{}') from found where route is not null
+$$;
+
+-- The intents that time, or the coming and going of processes, has something to do to.
+create function sendproof._overdue(alive interval, judge_routes boolean, most integer)
+returns table (id uuid, chore text) language plpgsql set search_path = pg_catalog, pg_temp
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off
+set enable_sort = off set jit = off as $$
+declare
+    at     timestamptz := clock_timestamp();
+    served text[] := array(select unnest(routes) from sendproof.processes where seen_at > at - alive);
+    known  text[] := sendproof._routes();
+begin
+    return query
+    (select p.id, 'expire' from sendproof.progress p
+     where p.expires_at <= at and p.state = any ('{pending,queued,held}') order by p.expires_at limit most)
+    union all
+    (select due.id, c.chore
+     from unnest(known) r (route),
+          (values ('attempted', 'lapse'), ('held', 'recheck')) c (state, chore),
+          lateral (select p.id from sendproof.progress p
+                   where p.route = r.route collate "C" and p.state = c.state collate "C" and p.due_at <= at
+                   order by p.due_at limit most) due
+     limit most)
+    union all
+    (select found.id, 'recheck'
+     from unnest(known) r (route),
+          lateral (select p.id from sendproof.progress p
+                   where p.route = r.route collate "C" and p.line = 'unknown_route' order by p.id limit most) found
+     where r.route = any (served)
+     limit most)
+    union all
+    (select lost.id, 'strand'
+     from unnest(known) r (route),
+          unnest('{pending,queued}'::text[]) s (state),
+          lateral (select p.id from sendproof.progress p
+                   where p.route = r.route collate "C" and p.state = s.state collate "C"
+                   order by p.due_at limit most) lost
+     where judge_routes and r.route <> all (served)
+     limit most);
+end $$;
+
+revoke all on all functions in schema sendproof from public;

@@ -1,0 +1,234 @@
+//! The commands and their flags.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Utc};
+use clap::{Args, Parser, Subcommand};
+use uuid::Uuid;
+
+use crate::decision::{State, Time};
+use crate::operations::Finding;
+use crate::store::{Filter, OnConflict};
+use crate::telemetry::LogFormat;
+
+/// An outbox relay that retries only on proof that the provider did not accept the request
+#[derive(Parser)]
+#[command(
+    name = "sendproof",
+    version,
+    after_help = "Exit status: 0 done, 1 refused or failed, 2 wrong usage or configuration."
+)]
+pub(super) struct Cli {
+    /// The configuration file [default: sendproof.toml]
+    #[arg(long, global = true, env = "SENDPROOF_CONFIG", value_name = "FILE", help_heading = "Global options")]
+    pub config: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub json: bool,
+    /// How to write logs; RUST_LOG sets their level
+    #[arg(long, global = true, env = "SENDPROOF_LOG_FORMAT", default_value = "auto", value_name = "FORMAT")]
+    #[arg(help_heading = "Global options")]
+    pub log_format: LogFormat,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Write a configuration file to start from
+    Init,
+    /// Work with the configuration
+    #[command(subcommand)]
+    Config(ConfigCommand),
+    /// Install or upgrade the schema
+    Migrate,
+    /// Serve every role in one process
+    Run,
+    /// Publish due intents to the broker, and sweep for lapsed and expired ones
+    Relay,
+    /// Take tickets from the broker and call the providers
+    Worker,
+    /// Store one intent
+    Send(Box<Send>),
+    /// Count the intents of each route
+    Status,
+    /// List intents, oldest first
+    List(List),
+    /// Print one intent and its history
+    Show {
+        id: Uuid,
+        /// Also print its payload, its headers and the excerpt of the last reply
+        #[arg(long)]
+        payload: bool,
+    },
+    /// Settle intents with evidence
+    Resolve(Resolve),
+    /// Reopen failed intents, with a fresh budget of attempts
+    Retry(Acting),
+    /// Withdraw pending, queued or held intents
+    Cancel(Acting),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+pub(super) enum ConfigCommand {
+    /// Check the file and its secrets, without connecting to anything
+    Check,
+}
+
+#[derive(Args)]
+pub(super) struct Send {
+    pub route: String,
+    /// The bytes to send, or - to read them from standard input
+    pub payload: OsString,
+    /// The event's stable identity; the same key never makes a second intent
+    #[arg(long)]
+    pub key: Option<String>,
+    /// What the key is unique within [default: the route]
+    #[arg(long)]
+    pub scope: Option<String>,
+    /// The exact recipient
+    #[arg(long, allow_negative_numbers = true)]
+    pub destination: Option<String>,
+    /// For a known key with other content: error or keep-first
+    #[arg(long, default_value = "error")]
+    pub on_conflict: OnConflict,
+    /// Start again if the key's intent has failed
+    #[arg(long)]
+    pub reopen_failed: bool,
+    /// A header to pass on; may be repeated
+    #[arg(long = "header", value_name = "NAME: VALUE", value_parser = header)]
+    pub headers: Vec<(String, String)>,
+    /// A time, or a duration from now
+    #[arg(long, value_name = "WHEN", value_parser = ahead)]
+    pub not_before: Option<SystemTime>,
+    /// A time, or a duration from now
+    #[arg(long, value_name = "WHEN", value_parser = ahead)]
+    pub expires_at: Option<SystemTime>,
+    /// Lowers the route's limit; 1 means never retry
+    #[arg(long, value_name = "N")]
+    pub max_attempts: Option<i32>,
+    /// Intents with one ordering key go one at a time, in order
+    #[arg(long, value_name = "KEY")]
+    pub ordering_key: Option<String>,
+    /// Who asks for it
+    #[arg(long)]
+    pub sender: Option<String>,
+    /// How the sender was verified
+    #[arg(long, value_name = "TEXT")]
+    pub sender_evidence: Option<String>,
+    /// The approval that covers it
+    #[arg(long)]
+    pub approval: Option<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Which intents")]
+pub(super) struct Selection {
+    #[arg(value_name = "ID")]
+    ids: Vec<Uuid>,
+    /// May be repeated
+    #[arg(long)]
+    route: Vec<String>,
+    /// May be repeated, or separated by commas
+    #[arg(long, value_delimiter = ',')]
+    state: Vec<State>,
+    /// Such as worker-lost
+    #[arg(long)]
+    reason: Option<String>,
+    /// The exact recipient
+    #[arg(long, allow_negative_numbers = true)]
+    destination: Option<String>,
+    /// The host's key, in any scope
+    #[arg(long)]
+    key: Option<String>,
+    /// Who asked for it
+    #[arg(long)]
+    sender: Option<String>,
+    /// The status of the latest attempt's reply
+    #[arg(long, value_name = "STATUS")]
+    http_status: Option<u16>,
+    /// Stored at or after this: a time, a date (UTC), or a duration ago, such as 2h
+    #[arg(long, value_name = "WHEN", value_parser = ago)]
+    since: Option<Time>,
+    /// Stored before this
+    #[arg(long, value_name = "WHEN", value_parser = ago)]
+    until: Option<Time>,
+}
+
+impl From<Selection> for Filter {
+    fn from(selection: Selection) -> Self {
+        let Selection { ids, route, state, reason, destination, key, sender, http_status, since, until } = selection;
+        let reason = reason.map(|reason| reason.to_ascii_lowercase().replace('-', "_"));
+        let http_status = http_status.map(i32::from);
+        Self { ids, routes: route, states: state, reason, destination, key, sender, http_status, since, until }
+    }
+}
+
+#[derive(Args)]
+pub(super) struct List {
+    /// Print at most this many; 0 for all
+    #[arg(long, default_value_t = 100, value_name = "N")]
+    pub limit: usize,
+    /// Start behind this id
+    #[arg(long, value_name = "ID")]
+    pub after: Option<Uuid>,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+#[derive(Args)]
+pub(super) struct Acting {
+    /// Say what would happen, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Change nothing unless exactly this many intents match
+    #[arg(long, value_name = "N")]
+    pub expect: Option<usize>,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+#[derive(Args)]
+pub(super) struct Resolve {
+    /// acknowledged, confirmed, undelivered, not-accepted (which allows a retry) or abandoned
+    #[arg(long = "as", value_name = "STATUS")]
+    pub finding: Finding,
+    /// What you saw, and where; it goes on the record
+    #[arg(long, value_name = "TEXT")]
+    pub evidence: String,
+    /// The attempt that a refusal speaks for
+    #[arg(long, value_name = "N")]
+    pub attempt: Option<i32>,
+    /// The provider's own name for the message
+    #[arg(long)]
+    pub receipt: Option<String>,
+    #[command(flatten)]
+    pub acting: Acting,
+}
+
+fn header(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once(':').ok_or("expected NAME: VALUE")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+fn ago(text: &str) -> Result<Time, &'static str> {
+    moment(text, Time::checked_sub_signed)
+}
+
+fn ahead(text: &str) -> Result<SystemTime, &'static str> {
+    moment(text, Time::checked_add_signed).map(SystemTime::from)
+}
+
+fn moment(text: &str, shift: fn(Time, TimeDelta) -> Option<Time>) -> Result<Time, &'static str> {
+    let time = || text.parse::<DateTime<Utc>>().ok();
+    let date = || Some(text.parse::<NaiveDate>().ok()?.and_time(NaiveTime::MIN).and_utc());
+    let relative = || shift(Utc::now(), TimeDelta::from_std(humantime::parse_duration(text).ok()?).ok()?);
+    time()
+        .or_else(date)
+        .or_else(relative)
+        .ok_or("expected a time with its zone (2030-01-31T09:00:00Z), a date, or a duration (2h)")
+}

@@ -1,0 +1,89 @@
+//! The command line.
+
+mod acting;
+mod arguments;
+mod looking;
+mod output;
+mod setup;
+
+use std::process::ExitCode;
+
+use arguments::{Cli, Command, ConfigCommand};
+use clap::{CommandFactory, Parser};
+use output::Output;
+
+use crate::config::{Config, ConfigError};
+use crate::database::Database;
+use crate::database::migrate::check_schema;
+use crate::operations::{Action, Failure};
+use crate::serve::{Role, serve};
+use crate::store::Store;
+use crate::telemetry;
+
+/// The `sendproof` program, for a `main` to run.
+#[derive(Default)]
+pub struct Program {}
+
+impl Program {
+    /// The program as it is shipped.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads the process's arguments and does what they say, on a runtime of its own.
+    pub fn run(self) -> ExitCode {
+        let cli = Cli::parse();
+        telemetry::start_logging(cli.log_format);
+        let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+            let outcome = runtime.block_on(self.execute(cli));
+            // A name lookup that hangs must not keep the process alive.
+            runtime.shutdown_background();
+            outcome
+        });
+        outcome.unwrap_or_else(|error| report(&error))
+    }
+
+    async fn execute(self, cli: Cli) -> anyhow::Result<ExitCode> {
+        let out = Output { json: cli.json };
+        let config = || Config::load(cli.config.as_deref());
+        let store = async || open(&config()?).await;
+        match cli.command {
+            Command::Init => setup::init(cli.config.as_deref(), out)?,
+            Command::Config(ConfigCommand::Check) => setup::check(&config()?, cli.config.as_deref(), out)?,
+            Command::Migrate => setup::migrate(&config()?, out).await?,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "sendproof", &mut script);
+                output::write(&script)?;
+            }
+            Command::Run => serve(config()?, Role::All).await?,
+            Command::Relay => serve(config()?, Role::Relay).await?,
+            Command::Worker => serve(config()?, Role::Worker).await?,
+            Command::Send(send) => acting::send(&store().await?, *send, out).await?,
+            Command::Status => looking::status(&store().await?, out).await?,
+            Command::List(list) => looking::list(&store().await?, list, out).await?,
+            Command::Show { id, payload } => looking::show(&store().await?, id, payload, out).await?,
+            Command::Resolve(resolve) => return acting::resolve(&store().await?, resolve, out).await,
+            Command::Retry(on) => return acting::act(&store().await?, on, &Action::Retry, out).await,
+            Command::Cancel(on) => return acting::act(&store().await?, on, &Action::Cancel, out).await,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+async fn open(config: &Config) -> anyhow::Result<Store> {
+    let database = Database::new(&config.database, 3)?;
+    check_schema(&database).await?;
+    let actor = std::env::var("USER").map_or_else(|_| "cli".to_owned(), |user| format!("cli {user}"));
+    Ok(Store::new(database, &actor))
+}
+
+fn report(error: &anyhow::Error) -> ExitCode {
+    // Whoever read our output has seen enough, as `head` does.
+    if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    output::note(&format!("error: {error:#}"));
+    let is_usage = error.is::<ConfigError>() || matches!(error.downcast_ref(), Some(Failure::Invalid(_)));
+    ExitCode::from(if is_usage { 2 } else { 1 })
+}

@@ -1,0 +1,56 @@
+//! `init`, `config check` and `migrate`.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Context;
+use serde_json::json;
+
+use super::output::{Output, table};
+use crate::broker::Broker;
+use crate::config::{Config, ConfigError, STARTER};
+use crate::database::{self, Database};
+use crate::serve::build_routes;
+
+const DEFAULT_FILE: &str = "sendproof.toml";
+
+pub(super) fn init(path: Option<&Path>, out: Output) -> anyhow::Result<()> {
+    let path = path.unwrap_or(DEFAULT_FILE.as_ref());
+    let written = File::create_new(path).and_then(|mut file| file.write_all(STARTER.as_bytes()));
+    written.with_context(|| format!("cannot create {}", path.display()))?;
+    out.print(&json!({ "created": path.to_string_lossy() }), |_| {
+        format!("Wrote {}. Edit it, then run `sendproof migrate` and `sendproof run`.", path.display())
+    })
+}
+
+pub(super) fn check(config: &Config, path: Option<&Path>, out: Output) -> anyhow::Result<()> {
+    if path.is_none() && !Path::new(DEFAULT_FILE).exists() {
+        return Err(
+            ConfigError::invalid(DEFAULT_FILE, "there is no such file here; `sendproof init` writes one").into()
+        );
+    }
+    let (database, broker) = (Database::new(&config.database, 1)?.describe(), Broker::new(&config.broker)?.describe());
+    let routes = build_routes(config)?;
+    let listed = routes
+        .iter()
+        .map(|route| json!({ "route": route.name, "kind": route.rules.kind, "version": route.rules.version }));
+    out.print(
+        &json!({ "ok": true, "database": database, "broker": broker, "routes": listed.collect::<Vec<_>>() }),
+        |_| {
+            let rows = routes
+                .iter()
+                .map(|route| vec![route.name.clone(), route.rules.kind.clone(), route.rules.version.clone()]);
+            let routes = table(&["route", "kind", "version"], rows);
+            format!("The configuration is valid.\ndatabase  {database}\nbroker    {broker}\n\n{routes}")
+        },
+    )
+}
+
+pub(super) async fn migrate(config: &Config, out: Output) -> anyhow::Result<()> {
+    let applied = database::migrate::migrate(&Database::new(&config.database, 1)?).await?;
+    out.print(&json!({ "applied": applied }), |_| match applied.as_slice() {
+        [] => "The schema is up to date.".to_owned(),
+        names => format!("Applied {}.", names.join(", ")),
+    })
+}

@@ -1,0 +1,87 @@
+//! The moves that rules are made of. Each leaves every column consistent with the new state.
+
+use std::time::Duration;
+
+use super::{Proof, Reason, Record, Rules, State, Time};
+
+/// A copy of the record that a rule changes.
+pub(super) struct Draft<'a> {
+    pub record: Record,
+    pub rules: &'a Rules,
+    pub now: Time,
+}
+
+impl Draft<'_> {
+    pub fn enter(&mut self, state: State, reason: Reason) {
+        let record = &mut self.record;
+        if record.state != state {
+            record.line = None;
+            record.replay_at = None;
+            record.replay_ordered = false;
+        }
+        if record.state.is_open() {
+            record.due_at = (!state.is_open()).then_some(self.now);
+        }
+        if !state.is_open() {
+            record.position = None;
+        }
+        record.state = state;
+        record.reason = reason;
+        record.early_refusal = false;
+        record.lookup_at = None;
+    }
+
+    pub fn wait_until(&mut self, at: Time, reason: Reason) {
+        self.enter(State::Pending, reason);
+        self.record.due_at = self.record.has_turn().then_some(at.max(self.record.since));
+    }
+
+    /// The only way from an attempt back to `pending`, or on to `failed`. It takes the proof, and
+    /// while another attempt is in doubt it leads to neither.
+    pub fn retry(&mut self, proof: Proof, backoff: Duration) {
+        let wait = match proof {
+            Proof::Rejected => None,
+            Proof::NotSent => Some(backoff),
+            Proof::Deferred { retry_after } => Some(backoff.max(retry_after.unwrap_or_default())),
+        };
+        if !self.record.doubts.is_empty() {
+            return self.doubt(Reason::REPLAY_REFUSED, wait);
+        }
+        self.record.restored = false;
+        match wait {
+            None => self.enter(State::Failed, Reason::REJECTED),
+            Some(wait) if self.record.has_budget(self.rules) => self.wait_until(self.now + wait, Reason::NOT_ACCEPTED),
+            Some(_) => self.enter(State::Failed, Reason::ATTEMPTS_EXHAUSTED),
+        }
+    }
+
+    /// Turns it `unresolved`, with a replay after `replay_after` if the route allows one then.
+    pub fn doubt(&mut self, reason: Reason, replay_after: Option<Duration>) {
+        self.enter(State::Unresolved, reason);
+        self.record.times_unresolved += 1;
+        // Set on every route, so that a lookup which is configured later finds it.
+        self.record.lookup_at = Some(self.now);
+        self.record.replay_ordered = false;
+        self.schedule_replay(replay_after.map(|wait| self.now + wait).filter(|&at| self.may_replay(at)));
+    }
+
+    pub fn schedule_replay(&mut self, at: Option<Time>) {
+        self.record.replay_at = at;
+        self.record.due_at = at;
+    }
+
+    /// Whether the receiver would still know the id throughout a replay that starts then.
+    pub fn may_replay(&self, at: Time) -> bool {
+        let record = &self.record;
+        let remembered = (self.rules.replay_within.zip(record.first_attempt_at))
+            .is_some_and(|(window, first)| at + self.rules.timeout <= first + window);
+        remembered
+            && record.has_budget(self.rules)
+            && record.endpoint == Some(self.rules.endpoint)
+            && !record.is_expired(at)
+    }
+
+    pub fn backoff(&self) -> Duration {
+        self.rules.backoff.delay(self.record.spent, self.record.id.as_bytes()[15])
+    }
+}

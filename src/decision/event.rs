@@ -1,0 +1,126 @@
+//! What can happen to an intent, and why an event can be refused.
+
+use super::{Reason, State, Status, Time, Verdict};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Event {
+    /// A relay hands it to the broker. The relay does this in SQL, and a test holds the two together.
+    #[cfg(test)]
+    Queue {
+        republish_at: Time,
+    },
+    /// A worker starts an attempt that policy and flow control have let through.
+    Claim {
+        claim: i64,
+        permit: Option<String>,
+    },
+    /// Its payload or destination can never be sent.
+    Invalid {
+        why: String,
+    },
+    /// Policy stops it. `line` says what to wait for, where the hold can end by itself.
+    Hold {
+        reason: Reason,
+        why: String,
+        line: Option<String>,
+    },
+    /// Policy drops it as a repeat.
+    Suppress {
+        why: String,
+    },
+    /// It must wait on this line.
+    Park {
+        line: String,
+    },
+    /// The worker that claimed an attempt says how it ended.
+    Result(AttemptResult),
+    /// The worker that may have claimed an attempt made no request.
+    Unsent {
+        claim: i64,
+    },
+    /// An attempt is past its deadline with no result.
+    Lapse,
+    Expire,
+    Evidence(Evidence),
+    Abandon {
+        why: String,
+    },
+    Cancel,
+    Reopen,
+    /// An operator lets a held intent go on, waiving a repeat.
+    Release,
+    /// What held it has changed.
+    Recheck,
+    /// An operator orders a replay and takes the risk.
+    Replay,
+    /// The database may have forgotten attempts.
+    Restore,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct AttemptResult {
+    pub attempt: i32,
+    pub claim: i64,
+    pub verdict: Verdict,
+    pub http_status: Option<i32>,
+    pub detail: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Evidence {
+    pub source: Source,
+    pub status: Status,
+    pub attempt: Option<i32>,
+    pub receipt: Option<String>,
+    pub text: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Source {
+    Operator,
+    Callback,
+    /// Asked no sooner than `asked_at`, when the intent had had this many attempts.
+    Lookup {
+        asked_at: Time,
+        attempts: i32,
+    },
+}
+
+impl Source {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Operator => "operator",
+            Self::Callback => "callback",
+            Self::Lookup { .. } => "lookup",
+        }
+    }
+}
+
+/// Why an event changes nothing.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Refusal {
+    #[error("it is {state}, and only {needs} can be {verb}")]
+    WrongState { state: State, needs: &'static str, verb: &'static str },
+    #[error("the record has moved on")]
+    Stale,
+    #[error("the record already says so")]
+    Unchanged,
+    #[error("it was never attempted, so there is nothing to give evidence of")]
+    NeverAttempted,
+    #[error("there is no attempt {named}: the latest is {latest}")]
+    NoSuchAttempt { named: i32, latest: i32 },
+    #[error("attempt {0} is still under way; wait for its result")]
+    UnderWay(i32),
+    #[error("it has been unresolved more than once, so a refusal must name its attempt (in doubt: {0:?})")]
+    AttemptNotNamed(Vec<i32>),
+    #[error("the refusal is stale: it names no attempt in doubt, and the intent is {0}")]
+    NothingInDoubt(State),
+    #[error("the lookup was asked too early, too late or of another endpoint to prove a refusal")]
+    LookupProvesNothing,
+    #[error("retention has erased its payload; the host can send it again with reopen_failed")]
+    PayloadErased,
+    #[error("the database was restored since it failed; first resolve it as not_accepted, with no attempt number")]
+    Restored,
+    #[error("it is past its expires_at")]
+    Expired,
+}

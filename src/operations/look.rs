@@ -1,0 +1,66 @@
+//! One intent in full, and all of them in brief.
+
+use std::collections::BTreeMap;
+
+use futures_util::try_join;
+use serde::Serialize;
+use uuid::Uuid;
+
+use super::Failure;
+use crate::decision::State;
+use crate::store::{Filter, IntentView, StepView, Store};
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Detail {
+    #[serde(flatten)]
+    pub intent: IntentView,
+    pub history: Vec<StepView>,
+}
+
+pub(crate) async fn show(store: &Store, id: Uuid) -> Result<Detail, Failure> {
+    let filter = Filter { ids: vec![id], ..Filter::default() };
+    let intent = store.list(&filter, None, 1).await?.pop().ok_or(Failure::NotFound(id))?;
+    let mut history = store.history(id).await?;
+    // It may have moved between the two reads.
+    history.retain(|step| step.seq <= intent.seq);
+    Ok(Detail { intent, history })
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Overview {
+    pub routes: Vec<RouteStatus>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct RouteStatus {
+    pub route: String,
+    pub workers: i64,
+    pub paused: bool,
+    /// Intents by state. A state with none is left out.
+    pub states: BTreeMap<State, i64>,
+    pub oldest_unresolved_seconds: Option<f64>,
+}
+
+impl RouteStatus {
+    pub fn count(&self, state: State) -> i64 {
+        self.states.get(&state).copied().unwrap_or(0)
+    }
+}
+
+/// Counts the intents in `states`, on every route that has one or is being served.
+pub(crate) async fn overview(store: &Store, states: &[State]) -> Result<Overview, Failure> {
+    let (tally, known) = try_join!(store.tally(states), store.routes())?;
+    let mut routes: BTreeMap<String, RouteStatus> = BTreeMap::new();
+    for route in known.into_iter().filter(|route| route.is_live || route.paused) {
+        routes
+            .insert(route.name, RouteStatus { workers: route.workers, paused: route.paused, ..RouteStatus::default() });
+    }
+    for row in tally {
+        let route = routes.entry(row.route).or_default();
+        route.states.insert(row.state, row.count);
+        if row.state == State::Unresolved {
+            route.oldest_unresolved_seconds = Some(row.oldest_seconds);
+        }
+    }
+    Ok(Overview { routes: routes.into_iter().map(|(route, status)| RouteStatus { route, ..status }).collect() })
+}

@@ -1,0 +1,9 @@
+//! The relay moves due intents to the broker, and does what time does to the rest. Any number may run.
+
+mod dispatch;
+mod gauges;
+mod sweep;
+
+pub(crate) use dispatch::Dispatcher;
+pub(crate) use gauges::Gauges;
+pub(crate) use sweep::sweep;

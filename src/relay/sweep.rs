@@ -1,0 +1,74 @@
+//! Lapses attempts, expires intents, and holds or frees those whose route comes and goes.
+
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep};
+
+use crate::database::DbError;
+use crate::decision::{Event, Reason, Record, State};
+use crate::presence::View;
+use crate::store::{Chore, Locking, Store};
+use crate::telemetry::Outage;
+
+const EVERY: Duration = Duration::from_millis(500);
+const BATCH: i32 = 1000;
+
+pub(crate) async fn sweep(store: Store, fleet: watch::Receiver<View>) {
+    let mut outage = Outage::of("sweep");
+    loop {
+        let began = Instant::now();
+        let judge_routes = fleet.borrow().is_complete();
+        match sweep_once(&store, judge_routes).await {
+            Ok(changed) => {
+                outage.over();
+                if changed < BATCH {
+                    // Dead index entries make a sweep slow under an old snapshot. It then runs less often.
+                    sleep((began.elapsed() * 10).clamp(EVERY, EVERY * 4)).await;
+                }
+            }
+            Err(error) => sleep(outage.failed(&error)).await,
+        }
+    }
+}
+
+async fn sweep_once(store: &Store, judge_routes: bool) -> Result<i32, DbError> {
+    let chores = store.overdue(judge_routes, BATCH).await?;
+    if chores.is_empty() {
+        return Ok(0);
+    }
+    let book = store.rule_book().await?;
+    let ids: Vec<_> = chores.iter().map(|&(id, _)| id).collect();
+    let mut ledger = store.begin_locking(&ids, Locking::Skip).await?;
+    if !ledger.same_lineage {
+        return ledger.roll_back().await.map(|()| 0);
+    }
+    let (mut changed, mut lapsed) = (0, Vec::new());
+    for (id, chore) in chores {
+        let Some(record) = ledger.record(id) else { continue };
+        let (rules, Some(event)) = (book.of(&record.route), event_for(chore, record)) else { continue };
+        if let Ok(applied) = ledger.apply(id, &event, rules) {
+            changed += 1;
+            lapsed.extend((applied.state == State::Unresolved).then_some(id));
+        }
+    }
+    ledger.commit().await?;
+    for id in lapsed {
+        tracing::warn!(%id, "unresolved: no result came from its worker");
+    }
+    Ok(changed)
+}
+
+/// The chore was found before the row was locked, and another relay may have done it since.
+fn event_for(chore: Chore, record: &Record) -> Option<Event> {
+    match chore {
+        Chore::Expire => Some(Event::Expire),
+        Chore::Lapse => Some(Event::Lapse),
+        Chore::Recheck => (record.due_at.is_some() || record.reason == Reason::UNKNOWN_ROUTE).then_some(Event::Recheck),
+        Chore::Strand => record.state.is_waiting().then(|| Event::Hold {
+            reason: Reason::UNKNOWN_ROUTE,
+            why: "no running process has this route".into(),
+            line: Some(Reason::UNKNOWN_ROUTE.to_string()),
+        }),
+    }
+}

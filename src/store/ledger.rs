@@ -1,0 +1,187 @@
+//! The one transaction in which our processes change intents: lock a batch, decide, write the batch.
+
+use std::collections::{BTreeMap, HashMap};
+
+use futures_util::try_join;
+use tokio_postgres::Row;
+use uuid::Uuid;
+
+use super::params::Args;
+use super::rows::{self, Line, select_records};
+use super::{Store, only};
+use crate::database::{DbError, Session};
+use crate::decision::{Decision, Event, Record, Refusal, Rules, State, Time, decide};
+use crate::telemetry;
+
+const LOCK: &str = select_records!("sendproof._lock($1, $2)");
+
+/// What to do about a row that another transaction has locked.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Locking {
+    Wait,
+    Skip,
+}
+
+/// Dropping it rolls back, at the price of its connection.
+pub(crate) struct Ledger {
+    pub(super) session: Session,
+    /// The database's clock, as the transaction began.
+    pub now: Time,
+    /// False from a restore or failover until it is dealt with.
+    pub same_lineage: bool,
+    pub(super) owner: String,
+    /// The locked records, and whether each has changed.
+    records: HashMap<Uuid, (Record, bool)>,
+    lines: Vec<Line>,
+    follow_ups: Vec<Uuid>,
+    moves: BTreeMap<String, BTreeMap<State, u64>>,
+}
+
+impl Store {
+    pub async fn begin(&self) -> Result<Ledger, DbError> {
+        Ok(Ledger::begin_with(self, "select", args![]).await?.0)
+    }
+
+    /// Begins and locks in one round trip.
+    pub async fn begin_locking(&self, ids: &[Uuid], locking: Locking) -> Result<Ledger, DbError> {
+        let (mut ledger, rows) = Ledger::begin_with(self, LOCK, args![ids, locking == Locking::Wait]).await?;
+        ledger.keep(&rows)?;
+        Ok(ledger)
+    }
+}
+
+impl Ledger {
+    pub(super) async fn begin_with(store: &Store, sql: &str, args: Args<'_>) -> Result<(Self, Vec<Row>), DbError> {
+        let session = store.database.session().await?;
+        session.mark_open();
+        let actor = &*store.actor;
+        let ((), began, rows) = try_join!(
+            session.batch("begin isolation level read committed"),
+            async { session.query("select * from sendproof._begin($1)", args![actor]).await },
+            session.query(sql, args),
+        )?;
+        let began = only(began)?;
+        let ledger = Self {
+            session,
+            now: began.try_get("now")?,
+            owner: began.try_get("owner")?,
+            same_lineage: began.try_get("same_lineage")?,
+            records: HashMap::new(),
+            lines: Vec::new(),
+            follow_ups: Vec::new(),
+            moves: BTreeMap::new(),
+        };
+        Ok((ledger, rows))
+    }
+
+    pub async fn lock(&mut self, ids: &[Uuid], locking: Locking) -> Result<(), DbError> {
+        let rows = self.session.query(LOCK, args![ids, locking == Locking::Wait]).await?;
+        self.keep(&rows)
+    }
+
+    fn keep(&mut self, rows: &[Row]) -> Result<(), DbError> {
+        self.records.reserve(rows.len());
+        for row in rows {
+            let record = rows::record(row)?;
+            self.records.entry(record.id).or_insert((record, false));
+        }
+        Ok(())
+    }
+
+    /// The record as it stands in this transaction, if it is locked.
+    pub fn record(&self, id: Uuid) -> Option<&Record> {
+        self.records.get(&id).map(|(record, _)| record)
+    }
+
+    /// Decides, and keeps the decision for the next write.
+    pub fn apply(&mut self, id: Uuid, event: &Event, rules: &Rules) -> Result<Applied, Refusal> {
+        let (record, changed) = self.records.get_mut(&id).ok_or(Refusal::Stale)?;
+        let mut decision = decide(record, event, rules, self.now)?;
+        decision.seal(self.now, &self.owner);
+        let applied = Applied::by(&decision);
+        (*record, *changed) = (decision.record, true);
+
+        let Record { seq, updated_at: at, state, hash, .. } = *record;
+        if let Some(step) = decision.step {
+            if state != decision.was {
+                if record.ordered || record.repeat_cleared || rules.notify.is_some() {
+                    self.follow_ups.push(id);
+                }
+                let label = if rules.version.is_empty() { telemetry::UNKNOWN_ROUTE } else { &record.route };
+                if !self.moves.contains_key(label) {
+                    self.moves.insert(label.to_owned(), BTreeMap::new());
+                }
+                self.moves.get_mut(label).into_iter().for_each(|moves| *moves.entry(state).or_default() += 1);
+            }
+            self.lines.push(Line { id, seq, at, state, reason: record.reason.clone(), hash, step });
+        }
+        Ok(applied)
+    }
+
+    /// Writes what was decided and forgets the records, so that a long transaction stays small.
+    pub async fn write(&mut self) -> Result<(), DbError> {
+        self.write_then(None).await
+    }
+
+    pub async fn commit(mut self) -> Result<(), DbError> {
+        self.write_then(Some("commit")).await?;
+        self.session.mark_idle();
+        for (route, moves) in &self.moves {
+            moves.iter().for_each(|(&state, &count)| telemetry::count_transitions(route, state, count));
+        }
+        Ok(())
+    }
+
+    pub async fn roll_back(self) -> Result<(), DbError> {
+        self.session.batch("rollback").await?;
+        self.session.mark_idle();
+        Ok(())
+    }
+
+    /// One round trip. If a write fails, the server turns the `commit` behind it into a rollback.
+    async fn write_then(&mut self, last: Option<&str>) -> Result<(), DbError> {
+        let session = &self.session;
+        let mut changed: Vec<_> =
+            self.records.values().filter(|(_, changed)| *changed).map(|(record, _)| record).collect();
+        // Neighbours in the index are then updated together.
+        changed.sort_unstable_by_key(|record| record.id);
+        self.follow_ups.sort_unstable();
+        self.follow_ups.dedup();
+        try_join!(
+            rows::store_records(session, &changed),
+            rows::append_history(session, &self.lines),
+            async {
+                if !self.follow_ups.is_empty() {
+                    session.query("select sendproof._follow_up($1)", args![self.follow_ups]).await?;
+                }
+                Ok(())
+            },
+            async { if let Some(last) = last { session.batch(last).await } else { Ok(()) } },
+        )?;
+        self.records.clear();
+        self.lines.clear();
+        self.follow_ups.clear();
+        Ok(())
+    }
+
+    /// Cancels through the public function, which is all that hosts and approvers are granted.
+    pub async fn cancel(&self, ids: &[Uuid]) -> Result<Vec<Uuid>, DbError> {
+        let rows = self.session.query("select id from unnest($1) id where sendproof.cancel(id)", args![ids]).await?;
+        rows::ids(&rows)
+    }
+}
+
+/// Where an event left an intent.
+#[derive(Clone, Copy)]
+pub(crate) struct Applied {
+    pub state: State,
+    pub attempts: i32,
+    pub contradiction: bool,
+}
+
+impl Applied {
+    pub fn by(decision: &Decision) -> Self {
+        let contradiction = decision.step.as_ref().is_some_and(|step| step.contradiction);
+        Self { state: decision.record.state, attempts: decision.record.attempts, contradiction }
+    }
+}

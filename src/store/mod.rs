@@ -1,0 +1,77 @@
+//! Every statement that sendproof runs. Longer ones stand in `sql/`, the hot ones in `migrations/`.
+
+/// The statement in `sql/NAME.sql`.
+macro_rules! sql {
+    ($name:literal) => {
+        include_str!(concat!("sql/", $name, ".sql"))
+    };
+}
+
+/// Parameters with their types, so that no statement needs preparing.
+macro_rules! args {
+    ($($value:expr),* $(,)?) => {
+        &[$($crate::store::params::typed(&$value)),*]
+    };
+}
+
+mod agenda;
+mod enqueue;
+mod fleet;
+mod ledger;
+mod messages;
+mod params;
+mod reading;
+mod rows;
+mod tally;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+pub(crate) use agenda::{Chore, Dispatched, Floors, Wanted};
+pub use enqueue::{EnqueueError, Enqueued, Intent, OnConflict, Stored, enqueue};
+pub(crate) use fleet::{ALIVE, Fleet, Presence, RuleBook};
+pub(crate) use ledger::{Applied, Ledger, Locking};
+pub(crate) use messages::Fetched;
+pub(crate) use reading::{Filter, IntentView, StepView, Target};
+pub(crate) use tally::{RouteRow, Tally};
+use tokio_postgres::Row;
+
+use crate::database::{Database, DbError};
+
+/// The database, and the name under which this process or person writes to it.
+#[derive(Clone)]
+pub(crate) struct Store {
+    database: Database,
+    actor: Arc<str>,
+}
+
+impl Store {
+    pub fn new(database: Database, actor: &str) -> Self {
+        Self { database, actor: actor.into() }
+    }
+
+    pub fn database(&self) -> &Database {
+        &self.database
+    }
+
+    async fn query(&self, sql: &str, args: params::Args<'_>) -> Result<Vec<Row>, DbError> {
+        self.database.session().await?.query(sql, args).await
+    }
+
+    /// Runs one statement that writes, at our isolation level and under our name.
+    async fn write(&self, sql: &str, args: params::Args<'_>) -> Result<Vec<Row>, DbError> {
+        let (ledger, rows) = Ledger::begin_with(self, sql, args).await?;
+        ledger.commit().await?;
+        Ok(rows)
+    }
+}
+
+/// The row of a statement that always gives one.
+fn only(rows: Vec<Row>) -> Result<Row, DbError> {
+    rows.into_iter().next().ok_or_else(|| DbError::Refused {
+        code: "P0002".into(),
+        message: "a row that sendproof's schema always holds is missing".into(),
+        hint: None,
+    })
+}

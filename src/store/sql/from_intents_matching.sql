@@ -1,0 +1,16 @@
+-- Planned with its values, so a condition that is not set costs nothing.
+from sendproof.intents
+where (cardinality($1) = 0 or id = any ($1))
+  and (cardinality($2) = 0 or route = any ($2))
+  -- Naming every route lets the index that starts with it serve.
+  and (cardinality($3) = 0 or state = any ($3) and route = any (sendproof._routes()))
+  and ($4 is null or reason = $4)
+  and ($5 is null or destination = $5)
+  and ($6 is null or key = $6)
+  and ($7 is null or sender = $7)
+  and ($8 is null or http_status = $8)
+  and ($9 is null or created_at >= $9)
+  and ($10 is null or created_at < $10)
+  and ($11 is null or id > $11)
+order by id
+limit $12

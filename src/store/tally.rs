@@ -1,0 +1,59 @@
+//! Counts by route and state, for the gauges and for `status`.
+
+use tokio_postgres::Row;
+
+use super::params::column;
+use super::rows::Columns;
+use super::{ALIVE, Store};
+use crate::database::DbError;
+use crate::decision::State;
+
+pub(crate) struct Tally {
+    pub route: String,
+    pub state: State,
+    pub count: i64,
+    /// Since the oldest first became due. Zero if none has yet.
+    pub oldest_seconds: f64,
+}
+
+/// A route that a process has registered, or that is paused.
+pub(crate) struct RouteRow {
+    pub name: String,
+    pub is_registered: bool,
+    pub is_live: bool,
+    pub workers: i64,
+    pub paused: bool,
+    pub contradictions: i64,
+}
+
+impl Store {
+    pub async fn tally(&self, states: &[State]) -> Result<Vec<Tally>, DbError> {
+        let rows = self.query(sql!("count_by_route_and_state"), args![column(states, |state| state.as_str())]).await?;
+        let tally = |row: &Row| {
+            let mut columns = Columns::of(row);
+            Ok(Tally {
+                route: columns.take()?,
+                state: columns.take()?,
+                count: columns.take()?,
+                oldest_seconds: columns.take()?,
+            })
+        };
+        rows.iter().map(tally).collect()
+    }
+
+    pub async fn routes(&self) -> Result<Vec<RouteRow>, DbError> {
+        let rows = self.query(sql!("read_routes"), args![ALIVE.as_secs_f64()]).await?;
+        let route = |row: &Row| {
+            let mut columns = Columns::of(row);
+            Ok(RouteRow {
+                name: columns.take()?,
+                is_registered: columns.take()?,
+                is_live: columns.take()?,
+                workers: columns.take()?,
+                paused: columns.take()?,
+                contradictions: columns.take()?,
+            })
+        };
+        rows.iter().map(route).collect()
+    }
+}

@@ -1,0 +1,76 @@
+//! Turns tickets into candidates, reading their messages while the worker is busy with others.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::backlog::Candidate;
+use crate::broker::{Broker, Subscription};
+use crate::store::Store;
+use crate::telemetry::Outage;
+
+/// Enough small tickets to fill a batch while the last one is being claimed.
+const PREFETCH: u16 = 32;
+const BATCH_IDS: usize = 256;
+/// A larger payload is read only when its attempt is about to start, which bounds memory.
+const READ_AHEAD_BYTES: i32 = 8192;
+
+/// Dropping it hands its tickets back to the broker.
+pub(super) struct Intake {
+    batches: mpsc::Receiver<Vec<Candidate>>,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl Intake {
+    pub fn start(broker: &Broker, store: Store, route: &str) -> Self {
+        let (sender, batches) = mpsc::channel(1);
+        let task = tokio::spawn(read_ahead(broker.subscribe(route, PREFETCH), store, sender));
+        Self { batches, _task: AbortOnDropHandle::new(task) }
+    }
+
+    pub async fn next(&mut self) -> Option<Vec<Candidate>> {
+        self.batches.recv().await
+    }
+
+    pub fn try_next(&mut self) -> Option<Vec<Candidate>> {
+        self.batches.try_recv().ok()
+    }
+}
+
+async fn read_ahead(mut subscription: Subscription, store: Store, sender: mpsc::Sender<Vec<Candidate>>) {
+    let mut outage = Outage::of("intake");
+    while let Ok(slot) = sender.reserve().await {
+        let mut tickets = vec![subscription.next().await];
+        let mut ids = tickets[0].ids.clone();
+        while ids.len() < BATCH_IDS
+            && let Some(ticket) = subscription.try_next()
+        {
+            ids.extend(&ticket.ids);
+            tickets.push(ticket);
+        }
+        // In a task of its own, since a query that is dropped midway costs its connection.
+        let messages = loop {
+            let (store, ids) = (store.clone(), ids.clone());
+            match tokio::spawn(async move { store.messages(&ids, READ_AHEAD_BYTES).await }).await {
+                Ok(Ok(messages)) => break messages,
+                Ok(Err(error)) => sleep(outage.failed(&error)).await,
+                Err(_) => return,
+            }
+        };
+        outage.over();
+
+        let mut messages: HashMap<_, _> = messages.into_iter().map(|message| (message.id, message)).collect();
+        let (mut batch, arrived_at) = (Vec::with_capacity(messages.len()), Instant::now());
+        for ticket in tickets.into_iter().map(Arc::new) {
+            let known = ticket.ids.iter().filter_map(|id| messages.remove(id));
+            batch.extend(known.map(|message| Candidate { message, ticket: Arc::clone(&ticket), arrived_at }));
+            if let Some(of_no_record) = Arc::into_inner(ticket) {
+                of_no_record.ack();
+            }
+        }
+        slot.send(batch);
+    }
+}

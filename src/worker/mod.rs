@@ -1,0 +1,172 @@
+//! The worker of one route. It records, sends, and records.
+//!
+//! One transaction stores the results that have come and claims the attempts that take their
+//! places, so the attempts that are in doubt if the process dies never exceed `concurrency`.
+
+mod attempt;
+mod backlog;
+mod intake;
+mod round;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use attempt::{Ended, Meters};
+use backlog::Backlog;
+use intake::Intake;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until, timeout_at};
+use tokio_util::sync::CancellationToken;
+
+use crate::broker::Broker;
+use crate::decision::Rules;
+use crate::presence::View;
+use crate::providers::Provider;
+use crate::store::Store;
+use crate::telemetry::Outage;
+
+/// After SIGTERM, how long past the route's `timeout` to keep trying to store results.
+const DRAIN_MARGIN: Duration = Duration::from_secs(8);
+/// How long tickets wait here before they go back to the broker, for a worker with room.
+const SHARE_AFTER: Duration = Duration::from_millis(600);
+/// The same with no other worker to take them: well under any broker's consumer time-out.
+const RETURN_AFTER: Duration = Duration::from_secs(20);
+
+/// What a route's worker and its attempts share.
+pub(crate) struct Route {
+    pub name: String,
+    pub rules: Rules,
+    pub provider: Arc<dyn Provider>,
+}
+
+pub(crate) struct Worker {
+    route: Arc<Route>,
+    store: Store,
+    broker: Broker,
+    fleet: watch::Receiver<View>,
+    meters: Arc<Meters>,
+    intake: Option<Intake>,
+    backlog: Backlog,
+    running: JoinSet<Ended>,
+    unstored: Vec<Ended>,
+    /// No attempt is claimed before this.
+    closed_until: Instant,
+    /// No transaction starts before this.
+    resting_until: Instant,
+    outage: Outage,
+}
+
+impl Worker {
+    pub fn new(route: Arc<Route>, store: Store, broker: Broker, fleet: watch::Receiver<View>) -> Self {
+        Self {
+            meters: Arc::new(Meters::new(&route)),
+            route,
+            store,
+            broker,
+            fleet,
+            intake: None,
+            backlog: Backlog::default(),
+            running: JoinSet::new(),
+            unstored: Vec::new(),
+            closed_until: Instant::now(),
+            resting_until: Instant::now(),
+            outage: Outage::of("worker"),
+        }
+    }
+
+    /// Works until `stop`, then finishes the attempts under way.
+    pub async fn run(mut self, stop: CancellationToken) {
+        let overdue = async {
+            stop.cancelled().await;
+            Instant::now()
+        };
+        let limit = self.route.rules.timeout + DRAIN_MARGIN;
+        let drained = {
+            let mut work = std::pin::pin!(self.work(&stop));
+            tokio::select! {
+                () = &mut work => true,
+                stopped_at = overdue => timeout_at(stopped_at + limit, work).await.is_ok(),
+            }
+        };
+        if !drained {
+            tracing::error!(
+                route = self.route.name,
+                "stopping with results not stored; their intents will turn unresolved"
+            );
+        }
+    }
+
+    async fn work(&mut self, stop: &CancellationToken) {
+        loop {
+            while let Some(ended) = self.running.try_join_next() {
+                self.unstored.extend(ended.ok());
+            }
+            if stop.is_cancelled() {
+                self.hand_back();
+                if self.running.is_empty() && self.unstored.is_empty() {
+                    return;
+                }
+            } else {
+                self.tend_intake();
+            }
+            let now = Instant::now();
+            let starting = if now < self.closed_until.max(self.resting_until) {
+                Vec::new()
+            } else {
+                self.backlog.take(self.room())
+            };
+            if now < self.resting_until || (starting.is_empty() && self.unstored.is_empty()) {
+                self.wait(stop).await;
+            } else {
+                self.round(starting).await;
+            }
+        }
+    }
+
+    fn room(&self) -> usize {
+        (self.route.rules.concurrency as usize).saturating_sub(self.running.len())
+    }
+
+    fn wants_tickets(&self) -> bool {
+        self.backlog.len() < (self.route.rules.concurrency as usize * 2).max(256)
+    }
+
+    fn tend_intake(&mut self) {
+        while self.wants_tickets()
+            && let Some(batch) = self.intake.as_mut().and_then(Intake::try_next)
+        {
+            self.backlog.extend(batch);
+        }
+        let now = Instant::now();
+        if self.hand_back_at().is_some_and(|at| at <= now) {
+            self.hand_back();
+        }
+        if self.intake.is_none() && self.room() > 0 && self.closed_until <= now {
+            self.intake = Some(Intake::start(&self.broker, self.store.clone(), &self.route.name));
+        }
+    }
+
+    fn hand_back_at(&self) -> Option<Instant> {
+        let has_peers = self.fleet.borrow().routes.get(&self.route.name).is_some_and(|workers| workers.count > 1);
+        Some(self.backlog.oldest()? + if has_peers && !self.broker.is_local() { SHARE_AFTER } else { RETURN_AFTER })
+    }
+
+    fn hand_back(&mut self) {
+        self.backlog = Backlog::default();
+        self.intake = None;
+    }
+
+    async fn wait(&mut self, stop: &CancellationToken) {
+        let now = Instant::now();
+        let alarms = [Some(self.closed_until), Some(self.resting_until), self.hand_back_at()];
+        let alarm = alarms.into_iter().flatten().filter(|&at| at > now).min().unwrap_or(now + RETURN_AFTER);
+        let wants_tickets = self.wants_tickets();
+        tokio::select! {
+            Some(ended) = self.running.join_next() => self.unstored.extend(ended.ok()),
+            Some(batch) = async { self.intake.as_mut()?.next().await }, if wants_tickets => self.backlog.extend(batch),
+            () = sleep_until(alarm) => {}
+            () = stop.cancelled(), if !stop.is_cancelled() => {}
+        }
+    }
+}
