@@ -3,6 +3,7 @@
 use super::{Reason, State, Status, Time, Verdict};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[allow(dead_code)]
 pub(crate) enum Event {
     /// A relay hands it to the broker. The relay does this in SQL, and a test holds the two together.
     #[cfg(test)]
@@ -76,6 +77,7 @@ pub(crate) struct Evidence {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[allow(dead_code)]
 pub(crate) enum Source {
     Operator,
     Callback,

@@ -74,6 +74,7 @@ impl Ledger {
         Ok((ledger, rows))
     }
 
+    #[allow(dead_code)]
     pub async fn lock(&mut self, ids: &[Uuid], locking: Locking) -> Result<(), DbError> {
         let rows = self.session.query(LOCK, args![ids, locking == Locking::Wait]).await?;
         self.keep(&rows)
@@ -119,6 +120,7 @@ impl Ledger {
     }
 
     /// Writes what was decided and forgets the records, so that a long transaction stays small.
+    #[allow(dead_code)]
     pub async fn write(&mut self) -> Result<(), DbError> {
         self.write_then(None).await
     }

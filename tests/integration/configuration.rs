@@ -35,7 +35,7 @@ fn an_unknown_key_is_named_with_its_line() {
 fn a_wrong_setting_is_named() {
     let lab = Lab::unmigrated();
     for (settings, name) in [
-        ("kind = 'pigeon'", "pigeon"),
+        ("kind = 'pigeon'", "routes.orders.kind"),
         ("url = 'ftp://127.0.0.1'", "url"),
         ("url = { env = 'NEVER_SET' }", "NEVER_SET"),
         ("url = { file = 'no-such-file' }", "no-such-file"),
