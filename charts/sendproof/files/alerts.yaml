@@ -1,0 +1,134 @@
+# sendproof's alerts: a plain Prometheus rule file, which the chart also wraps in a PrometheusRule.
+#
+# Every relay reports the same database gauges, so those take `max`. Each process counts its own work, so
+# those counters take `sum`. `namespace` keeps installations apart, and may be absent.
+groups:
+  - name: sendproof.doubt
+    rules:
+      - alert: SendproofIntentsUnresolved
+        expr: max by (namespace, route) (sendproof_intents{state="unresolved"}) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "Route {{ $labels.route }} has {{ $value | humanize }} unresolved."
+          runbook_url: https://runbook.example/sendproof#sendproofintentsunresolved
+
+      - alert: SendproofUnresolvedTooLong
+        expr: max by (namespace, route) (sendproof_oldest_intent_age_seconds{state="unresolved"}) > 15 * 60
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "An unresolved intent of route {{ $labels.route }} was due {{ $value | humanizeDuration }} ago."
+          runbook_url: https://runbook.example/sendproof#sendproofunresolvedtoolong
+
+      # Not `increase`, which follows each relay apart and would miss a rise between one pod and the next.
+      - alert: SendproofContradiction
+        expr: |
+          max by (namespace, route) (sendproof_contradictions_total)
+            - min by (namespace, route) (min_over_time(sendproof_contradictions_total[1h]))
+          > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "Evidence went against the record of route {{ $labels.route }}: {{ $value | humanize }} in the last hour."
+          runbook_url: https://runbook.example/sendproof#sendproofcontradiction
+
+  - name: sendproof.flow
+    rules:
+      # An intent moves between these two states, so they are judged as one.
+      - alert: SendproofBacklogAging
+        expr: |
+          max by (namespace, route) (sendproof_oldest_intent_age_seconds{state=~"pending|queued"}) > 15 * 60
+          unless max by (namespace, route) (sendproof_route_paused) == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "An intent of route {{ $labels.route }} has waited for {{ $value | humanizeDuration }}."
+          runbook_url: https://runbook.example/sendproof#sendproofbacklogaging
+
+      - alert: SendproofAttemptsFailing
+        expr: |
+          sum by (namespace, route) (rate(sendproof_attempts_total{verdict!="acknowledged"}[10m]))
+            / sum by (namespace, route) (rate(sendproof_attempts_total[10m]))
+          > 0.25
+          and sum by (namespace, route) (increase(sendproof_attempts_total{verdict!="acknowledged"}[10m])) >= 5
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the attempts of route {{ $labels.route }} are not acknowledged."
+          runbook_url: https://runbook.example/sendproof#sendproofattemptsfailing
+
+      # No floor on the count: on a quiet route, one failed intent is worth hearing of.
+      - alert: SendproofIntentsFailing
+        expr: |
+          sum by (namespace, route) (rate(sendproof_transitions_total{state="failed"}[30m]))
+            / sum by (namespace, route) (rate(sendproof_transitions_total{state=~"failed|acknowledged"}[30m]))
+          > 0.05
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the intents of route {{ $labels.route }} end as failed."
+          runbook_url: https://runbook.example/sendproof#sendproofintentsfailing
+
+      # A route that no process has any longer has no worker gauge, and shows only by what waits for it.
+      - alert: SendproofRouteWithoutWorker
+        expr: |
+          max by (namespace, route) (sendproof_route_workers) == 0
+          or (
+            max by (namespace, route) (sendproof_intents{state=~"pending|queued|held"}) > 0
+            unless max by (namespace, route) (sendproof_route_workers)
+          )
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "No worker serves route {{ $labels.route }}."
+          runbook_url: https://runbook.example/sendproof#sendproofroutewithoutworker
+
+  - name: sendproof.servers
+    rules:
+      - alert: SendproofBrokerBlocked
+        expr: max by (namespace) (sendproof_broker_blocked) == 1
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: RabbitMQ has a memory or disk alarm, and takes no tickets.
+          runbook_url: https://runbook.example/sendproof#sendproofbrokerblocked
+
+      - alert: SendproofBrokerUnreachable
+        expr: min by (namespace, role) (sendproof_broker_connected) == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "A {{ $labels.role }} cannot reach RabbitMQ."
+          runbook_url: https://runbook.example/sendproof#sendproofbrokerunreachable
+
+      - alert: SendproofTaskFailing
+        expr: sum by (namespace, task) (rate(sendproof_errors_total[5m])) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The {{ $labels.task }} task keeps failing to use PostgreSQL or RabbitMQ."
+          runbook_url: https://runbook.example/sendproof#sendprooftaskfailing
+
+      # `absent` alone would let one healthy installation hide another.
+      - alert: SendproofGaugesAbsent
+        expr: |
+          (
+            count by (namespace) (count_over_time(sendproof_build_info[6h]))
+            unless count by (namespace) (sendproof_intents)
+          )
+          or on () absent(sendproof_intents)
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: No relay reports the database's gauges, so unresolved intents would go unseen.
+          runbook_url: https://runbook.example/sendproof#sendproofgaugesabsent
