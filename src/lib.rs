@@ -10,6 +10,7 @@ mod cli;
 mod config;
 mod database;
 mod decision;
+mod doctor;
 mod operations;
 mod presence;
 mod providers;
@@ -18,6 +19,7 @@ mod serve;
 mod store;
 mod telemetry;
 mod tls;
+mod traces;
 mod worker;
 
 pub use cli::Program;

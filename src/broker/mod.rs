@@ -26,6 +26,9 @@ pub(crate) enum BrokerError {
     Queue { queue: String, cause: String },
 }
 
+/// How many consumers a route's queue has, if it exists.
+pub(crate) type QueueFacts = Result<Option<u32>, BrokerError>;
+
 #[derive(Clone)]
 pub(crate) struct Broker(Transport);
 
@@ -57,6 +60,14 @@ impl Broker {
         match &self.0 {
             Transport::Local(_) => "in-process queue".to_owned(),
             Transport::Amqp { server, .. } => server.describe(),
+        }
+    }
+
+    /// One answer for each route, in order; none from the in-process queue.
+    pub(crate) async fn inspect(&self, routes: &[&str]) -> Result<Vec<QueueFacts>, BrokerError> {
+        match &self.0 {
+            Transport::Local(_) => Ok(Vec::new()),
+            Transport::Amqp { server, .. } => amqp::inspect(server, routes).await,
         }
     }
 

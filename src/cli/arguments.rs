@@ -44,6 +44,8 @@ pub(super) enum Command {
     Config(ConfigCommand),
     /// Install or upgrade the schema
     Migrate,
+    /// Check the database, the broker and the way to each provider, without sending anything
+    Doctor,
     /// Serve every role in one process
     Run,
     /// Publish due intents to the broker, and sweep for lapsed and expired ones

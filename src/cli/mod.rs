@@ -51,6 +51,7 @@ impl Program {
             Command::Init => setup::init(cli.config.as_deref(), out)?,
             Command::Config(ConfigCommand::Check) => setup::check(&config()?, cli.config.as_deref(), out)?,
             Command::Migrate => setup::migrate(&config()?, out).await?,
+            Command::Doctor => return setup::doctor(&config()?, out).await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "sendproof", &mut script);

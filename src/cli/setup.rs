@@ -1,8 +1,9 @@
-//! `init`, `config check` and `migrate`.
+//! The commands that set sendproof up.
 
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
+use std::process::ExitCode;
 
 use anyhow::Context;
 use serde_json::json;
@@ -11,6 +12,7 @@ use super::output::{Output, table};
 use crate::broker::Broker;
 use crate::config::{Config, ConfigError, STARTER};
 use crate::database::{self, Database};
+use crate::doctor::{self, Finding, Level};
 use crate::serve::build_routes;
 
 const DEFAULT_FILE: &str = "sendproof.toml";
@@ -31,7 +33,7 @@ pub(super) fn check(config: &Config, path: Option<&Path>, out: Output) -> anyhow
         );
     }
     let (database, broker) = (Database::new(&config.database, 1)?.describe(), Broker::new(&config.broker)?.describe());
-    let routes = build_routes(config)?;
+    let routes = build_routes(config, None)?;
     let listed = routes
         .iter()
         .map(|route| json!({ "route": route.name, "kind": route.rules.kind, "version": route.rules.version }));
@@ -53,4 +55,17 @@ pub(super) async fn migrate(config: &Config, out: Output) -> anyhow::Result<()> 
         [] => "The schema is up to date.".to_owned(),
         names => format!("Applied {}.", names.join(", ")),
     })
+}
+
+pub(super) async fn doctor(config: &Config, out: Output) -> anyhow::Result<ExitCode> {
+    let findings = doctor::examine(config).await;
+    let is_well = findings.iter().all(|finding| finding.level != Level::Problem);
+    out.print(&json!({ "ok": is_well, "findings": findings }), |_| {
+        let rows = findings.iter().flat_map(|Finding { check, level, found, mend }| {
+            let mend = mend.iter().map(|mend| vec![String::new(), String::new(), format!("To mend: {mend}")]);
+            std::iter::once(vec![level.to_string(), check.clone(), found.clone()]).chain(mend)
+        });
+        table(&[], rows)
+    })?;
+    Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

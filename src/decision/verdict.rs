@@ -16,6 +16,16 @@ pub enum Verdict {
     Unknown(Doubt),
 }
 
+impl Verdict {
+    pub(crate) fn as_str(&self) -> &'static str {
+        match self {
+            Self::Accepted { .. } => "acknowledged",
+            Self::NotAccepted(_) => "not_accepted",
+            Self::Unknown(_) => "unknown",
+        }
+    }
+}
+
 /// Why a request is known not to have been accepted. Nothing else leads to a retry.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -18,6 +18,11 @@ pub trait Provider: Send + Sync + 'static {
     ///
     /// It must return by [`Attempt::deadline`]; one that overruns is dropped and counts as unknown.
     fn send(&self, attempt: Attempt) -> BoxFuture<'_, Outcome>;
+
+    /// For `sendproof doctor`: connects and shakes hands, and makes no request. `None` if the kind has no such check.
+    fn reach(&self, _deadline: Instant) -> Option<BoxFuture<'_, Result<(), String>>> {
+        None
+    }
 }
 
 /// What the host asked us to deliver. It has no `Debug`, so that it cannot reach a log.

@@ -18,6 +18,7 @@ use crate::database::{Database, DbError};
 use crate::relay::{self, Dispatcher, Gauges};
 use crate::store::{Presence, Store};
 use crate::telemetry::{self, Outage};
+use crate::traces::Traces;
 use crate::worker::{Route, Worker};
 use crate::{presence, providers};
 
@@ -53,8 +54,9 @@ struct Tasks {
 pub(crate) async fn serve(config: Config, role: Role) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut tasks = Tasks::default();
+    let traces = Traces::from_environment()?;
     let serving = async {
-        start(&config, role, &mut tasks).await?;
+        start(&config, role, traces.as_ref(), &mut tasks).await?;
         // No task ends by itself. One that does has panicked, and a restart is the remedy.
         tokio::select! {
             Some(ended) = tasks.background.join_next() => ended?,
@@ -70,17 +72,18 @@ pub(crate) async fn serve(config: Config, role: Role) -> anyhow::Result<()> {
     tracing::info!("stopping once the attempts under way have ended");
     tasks.stop.cancel();
     while tasks.workers.join_next().await.is_some() {}
+    traces.iter().for_each(Traces::flush);
     outcome
 }
 
-async fn start(config: &Config, role: Role, tasks: &mut Tasks) -> anyhow::Result<()> {
+async fn start(config: &Config, role: Role, traces: Option<&Traces>, tasks: &mut Tasks) -> anyhow::Result<()> {
     let broker = Broker::new(&config.broker)?;
     if broker.is_local() && role != Role::All {
         let problem = "a relay and a worker in separate processes need a broker: set broker.url or \
                        SENDPROOF_AMQP_URL, or use `sendproof run`";
         return Err(ConfigError::invalid("broker.url", problem).into());
     }
-    let routes = if role.includes(Role::Worker) { build_routes(config)? } else { Vec::new() };
+    let routes = if role.includes(Role::Worker) { build_routes(config, traces)? } else { Vec::new() };
     let actor = format!("{} {}:{}", role.name(), gethostname::gethostname().to_string_lossy(), std::process::id());
     let store = Store::new(Database::new(&config.database, (4 + 2 * routes.len()).min(16))?, &actor);
 
@@ -119,9 +122,10 @@ async fn start(config: &Config, role: Role, tasks: &mut Tasks) -> anyhow::Result
     Ok(())
 }
 
-pub(crate) fn build_routes(config: &Config) -> Result<Vec<Arc<Route>>, ConfigError> {
+pub(crate) fn build_routes(config: &Config, traces: Option<&Traces>) -> Result<Vec<Arc<Route>>, ConfigError> {
     let build = |(name, route): (&String, &crate::config::Route)| {
-        Ok(Arc::new(Route { name: name.clone(), rules: route.rules(), provider: providers::build(name, route)? }))
+        let provider = providers::build(name, route)?;
+        Ok(Arc::new(Route { name: name.clone(), rules: route.rules(), provider, traces: traces.cloned() }))
     };
     config.routes.iter().map(build).collect()
 }

@@ -17,6 +17,7 @@ macro_rules! args {
 mod agenda;
 mod enqueue;
 mod fleet;
+mod health;
 mod ledger;
 mod messages;
 mod params;
@@ -31,6 +32,7 @@ use std::sync::Arc;
 pub(crate) use agenda::{Chore, Dispatched, Floors, Wanted};
 pub use enqueue::{EnqueueError, Enqueued, Intent, OnConflict, Stored, enqueue};
 pub(crate) use fleet::{ALIVE, Fleet, Presence, RuleBook};
+pub(crate) use health::Health;
 pub(crate) use ledger::{Applied, Ledger, Locking};
 pub(crate) use messages::Fetched;
 pub(crate) use reading::{Filter, IntentView, StepView, Target};

@@ -37,13 +37,14 @@ impl Claim {
         Ended { id: self.message.id, event: Event::Unsent { claim: self.token }, excerpt: None }
     }
 
-    pub async fn make(self, route: Arc<Route>, meters: Arc<Meters>) -> Ended {
+    pub async fn make(mut self, route: Arc<Route>, meters: Arc<Meters>) -> Ended {
         let began = Instant::now();
         // A request with little time left would only end in doubt.
         if began + route.rules.timeout / 2 > self.deadline {
             return self.unsent();
         }
         let id = self.message.id;
+        let span = route.traces.as_ref().map(|traces| traces.begin(&route.name, self.number, &mut self.message));
         let attempt = Attempt::committed(self.message, self.number.unsigned_abs(), self.deadline);
         let exchange = AssertUnwindSafe(async { route.provider.send(attempt).await }).catch_unwind();
         let outcome = match timeout_at(self.deadline + OVERRUN, exchange).await {
@@ -56,6 +57,7 @@ impl Claim {
             }
         };
         meters.duration.record(began.elapsed());
+        span.into_iter().for_each(|span| span.end(&outcome));
 
         let Outcome { mut verdict, http_status, detail, excerpt } = outcome;
         let (route, attempt, said) = (route.name.as_str(), self.number, detail.as_deref());

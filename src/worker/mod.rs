@@ -25,6 +25,7 @@ use crate::presence::View;
 use crate::providers::Provider;
 use crate::store::Store;
 use crate::telemetry::Outage;
+use crate::traces::Traces;
 
 /// After SIGTERM, how long past the route's `timeout` to keep trying to store results.
 const DRAIN_MARGIN: Duration = Duration::from_secs(8);
@@ -38,6 +39,7 @@ pub(crate) struct Route {
     pub name: String,
     pub rules: Rules,
     pub provider: Arc<dyn Provider>,
+    pub traces: Option<Traces>,
 }
 
 pub(crate) struct Worker {

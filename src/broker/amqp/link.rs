@@ -68,7 +68,7 @@ pub(super) struct Link {
 }
 
 impl Link {
-    async fn open(server: &Arc<Server>, role: &str) -> Result<Self, BrokerError> {
+    pub(super) async fn open(server: &Arc<Server>, role: &str) -> Result<Self, BrokerError> {
         let (connection, socket) = timeout(DEADLINE, connect(server.address()?, role))
             .await
             .map_err(|_| server.unreachable(format!("no connection within {DEADLINE:?}")))?

@@ -9,6 +9,7 @@ use futures_util::future::BoxFuture;
 use http::header::CONTENT_LENGTH;
 use http::{HeaderValue, Request};
 use http_body_util::Full;
+use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::reloading::Reloading;
@@ -92,6 +93,10 @@ impl Provider for Http {
             };
             exchange.await.map_or_else(Outcome::from, |reply| self.outcome(&endpoint, &reply))
         })
+    }
+
+    fn reach(&self, deadline: Instant) -> Option<BoxFuture<'_, Result<(), String>>> {
+        Some(Box::pin(async move { self.endpoint.current().transport.connect(deadline).await.map(drop) }))
     }
 }
 

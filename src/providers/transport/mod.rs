@@ -67,7 +67,7 @@ impl Transport {
         let mut connection = match self.idle.take() {
             Some(connection) => connection,
             // Boxed so that the handshake's state does not weigh on requests that need none.
-            None => Box::pin(self.connect(deadline)).await?,
+            None => Box::pin(self.connect(deadline)).await.map_err(Failure::NotSent)?,
         };
         let reply = connection.exchange(request, deadline).await?;
         if reply.complete && connection.is_reusable() {
@@ -78,10 +78,10 @@ impl Transport {
 
     /// Connects and shakes hands, with no request. Half the time is kept back for one: a request that
     /// starts at the last moment would end in doubt, where giving up is a safe retry.
-    pub(super) async fn connect(&self, deadline: Instant) -> Result<Connection, Failure> {
+    pub(super) async fn connect(&self, deadline: Instant) -> Result<Connection, String> {
         let budget = (deadline.saturating_duration_since(Instant::now()) / 2).min(LONGEST_CONNECT);
         let connected = timeout(budget, async { Connection::over(self.connector.connect().await?).await }).await;
-        connected.unwrap_or_else(|_| Err("connecting timed out".to_owned())).map_err(Failure::NotSent)
+        connected.unwrap_or_else(|_| Err("connecting timed out".to_owned()))
     }
 }
 

@@ -33,6 +33,12 @@ impl Broker {
         .unwrap();
     }
 
+    /// A queue that is not ours: durable, with no arguments.
+    pub fn declare_classic(&self, queue: &str) {
+        let options = lapin::options::QueueDeclareOptions { durable: true, ..Default::default() };
+        block_on(self.channel().queue_declare(queue.into(), options, Default::default())).unwrap();
+    }
+
     pub fn delete(&self, queue: &str) {
         block_on(self.channel().queue_delete(queue.into(), Default::default())).unwrap();
     }

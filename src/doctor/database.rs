@@ -1,0 +1,102 @@
+//! The server, its durability, the schema and the fleet that it knows of.
+
+use super::Finding;
+use crate::config::Config;
+use crate::database::Database;
+use crate::database::migrate::{MigrateError, check_schema};
+use crate::store::{Health, Store};
+
+/// Longer than any ordinary transaction, and long enough to leave many dead rows under load.
+const OLD_SNAPSHOT_SECONDS: f64 = 300.0;
+const CONNECTION: &str =
+    "check database.url (or SENDPROOF_DATABASE_URL), the password, and that the server admits this host";
+
+pub(super) async fn examine(config: &Config) -> Vec<Finding> {
+    let store = match Database::new(&config.database, 1) {
+        Ok(database) => Store::new(database, "doctor"),
+        Err(error) => return vec![Finding::problem("database", error, CONNECTION)],
+    };
+    let health = match store.health().await {
+        Ok(health) => health,
+        Err(error) => return vec![Finding::problem("database", error, CONNECTION)],
+    };
+    let server = format!("PostgreSQL {} at {}", health.version, store.database().describe());
+    let mut findings = vec![if health.is_standby {
+        Finding::problem("database", format!("{server} is a read-only standby"), "point database.url at the primary")
+    } else {
+        Finding::ok("database", server)
+    }];
+    findings.extend(durability(&health));
+    findings.extend(upkeep(&health));
+    match check_schema(store.database()).await {
+        Ok(()) => {
+            findings.push(Finding::ok("schema", "this release can run on it"));
+            findings.extend(fleet(config, &store).await);
+        }
+        Err(error @ (MigrateError::Missing | MigrateError::Outdated { .. })) => {
+            findings.push(Finding::problem("schema", error, "run `sendproof migrate` as the schema's owner"));
+        }
+        Err(error) => findings.push(Finding::problem("schema", error, "no process starts until this is mended")),
+    }
+    findings
+}
+
+fn durability(health: &Health) -> Vec<Finding> {
+    let set = |name| format!("set {name} = on in the server's settings");
+    let problem = |found, mend: String| Finding::problem("durability", found, mend);
+    let warning = |found, mend: String| Finding::warning("durability", found, mend);
+    let findings = [
+        (!health.fsync)
+            .then(|| problem("fsync is off, so a power cut can forget attempts and send twice", set("fsync"))),
+        health.has_unlogged_tables.then(|| {
+            problem("one of sendproof's tables is unlogged, so a crash empties it", "ALTER TABLE ... SET LOGGED".into())
+        }),
+        (!health.full_page_writes).then(|| {
+            let mend = format!("{}, unless the file system never tears a page", set("full_page_writes"));
+            warning("full_page_writes is off, so a power cut can corrupt records", mend)
+        }),
+        (health.synchronous_commit == "off").then(|| {
+            let found =
+                "synchronous_commit is off: attempts are flushed anyway, but a crash can lose a host's last commits";
+            warning(found, set("synchronous_commit"))
+        }),
+        health.has_only_async_replicas.then(|| {
+            let mend = "set synchronous_standby_names, if a replica is ever promoted".into();
+            warning("every replica is asynchronous, so a failover can forget attempts", mend)
+        }),
+    ];
+    let findings: Vec<_> = findings.into_iter().flatten().collect();
+    if findings.is_empty() { vec![Finding::ok("durability", "commits reach the disk")] } else { findings }
+}
+
+fn upkeep(health: &Health) -> Option<Finding> {
+    if !health.autovacuum {
+        return Some(Finding::warning("vacuum", "autovacuum is off, so delivery slows down", "set autovacuum = on"));
+    }
+    (health.oldest_snapshot_seconds > OLD_SNAPSHOT_SECONDS).then(|| {
+        let found = format!("a transaction has kept dead rows from vacuum for {:.0} s", health.oldest_snapshot_seconds);
+        Finding::warning("vacuum", found, "find it in pg_stat_activity by xact_start, and end it")
+    })
+}
+
+async fn fleet(config: &Config, store: &Store) -> Vec<Finding> {
+    let known = match store.routes().await {
+        Ok(known) => known,
+        Err(error) => {
+            return vec![Finding::problem("workers", error, "use a database user that has one of sendproof's roles")];
+        }
+    };
+    let finding = |name: &String| {
+        let check = format!("workers {name}");
+        match known.iter().find(|route| route.name == *name) {
+            Some(route) if route.paused => {
+                Finding::warning(check, "the route is paused", format!("sendproof route resume {name}"))
+            }
+            Some(route) if route.workers > 0 => Finding::ok(check, format!("{} running", route.workers)),
+            _ => {
+                Finding::warning(check, "none is running", "start `sendproof worker` or `sendproof run` with this file")
+            }
+        }
+    };
+    config.routes.keys().map(finding).collect()
+}

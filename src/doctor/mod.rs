@@ -1,0 +1,48 @@
+//! Checks everything that a process depends on, changes nothing, and says how to mend what it finds.
+
+mod database;
+mod routes;
+
+use std::fmt::Display;
+
+use serde::Serialize;
+
+use crate::config::Config;
+use crate::decision::codes;
+
+codes! {
+    pub(crate) enum Level {
+        Ok = "ok",
+        Warning = "warning",
+        Problem = "problem",
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Finding {
+    pub check: String,
+    pub level: Level,
+    pub found: String,
+    pub mend: Option<String>,
+}
+
+impl Finding {
+    fn ok(check: impl Display, found: impl Display) -> Self {
+        Self { check: check.to_string(), level: Level::Ok, found: found.to_string(), mend: None }
+    }
+
+    fn warning(check: impl Display, found: impl Display, mend: impl Display) -> Self {
+        Self { level: Level::Warning, mend: Some(mend.to_string()), ..Self::ok(check, found) }
+    }
+
+    fn problem(check: impl Display, found: impl Display, mend: impl Display) -> Self {
+        Self { level: Level::Problem, ..Self::warning(check, found, mend) }
+    }
+}
+
+/// One failure hides no other: each part is checked by itself.
+pub(crate) async fn examine(config: &Config) -> Vec<Finding> {
+    let (database, broker, providers) =
+        tokio::join!(database::examine(config), routes::queues(config), routes::providers(config));
+    database.into_iter().chain(broker).chain(providers).collect()
+}

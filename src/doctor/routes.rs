@@ -1,0 +1,66 @@
+//! Each route's queue, and the way to its provider.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tokio::time::Instant;
+
+use super::Finding;
+use crate::broker::{Broker, QueueFacts};
+use crate::config::{Config, Route};
+use crate::providers;
+
+const REACH_WITHIN: Duration = Duration::from_secs(10);
+const CONNECTION: &str = "check broker.url (or SENDPROOF_AMQP_URL), the password and the vhost";
+
+pub(super) async fn queues(config: &Config) -> Vec<Finding> {
+    let broker = match Broker::new(&config.broker) {
+        Ok(broker) => broker,
+        Err(error) => return vec![Finding::problem("broker", error, CONNECTION)],
+    };
+    let routes: Vec<_> = config.routes.keys().map(String::as_str).collect();
+    match broker.inspect(&routes).await {
+        Ok(facts) => {
+            let queues = routes.iter().zip(facts).map(|(route, facts)| queue(route, facts));
+            std::iter::once(Finding::ok("broker", broker.describe())).chain(queues).collect()
+        }
+        Err(error) => vec![Finding::problem("broker", error, CONNECTION)],
+    }
+}
+
+fn queue(route: &str, facts: QueueFacts) -> Finding {
+    let check = format!("queue {route}");
+    match facts {
+        Ok(Some(consumers)) => Finding::ok(check, format!("a quorum queue with {consumers} consumers")),
+        Ok(None) => Finding::ok(check, "not there yet; the first process declares it"),
+        Err(error) => {
+            let mend = "the broker's user must be able to configure, write and read it; deleting it loses nothing";
+            Finding::problem(check, error, mend)
+        }
+    }
+}
+
+pub(super) async fn providers(config: &Config) -> Vec<Finding> {
+    join_all(config.routes.iter().map(|(name, route)| provider(name, route))).await
+}
+
+async fn provider(name: &str, route: &Route) -> Finding {
+    let check = format!("route {name}");
+    let provider = match providers::build(name, route) {
+        Ok(provider) => provider,
+        Err(error) => {
+            return Finding::problem(check, error, "mend that setting, or run this where the route's secrets are");
+        }
+    };
+    let Some(reach) = provider.reach(Instant::now() + REACH_WITHIN) else {
+        return Finding::ok(check, "the settings are valid; this kind has no check of its connection");
+    };
+    match reach.await {
+        Ok(()) => Finding::ok(check, "connected, and made no request"),
+        Err(cause) => Finding::problem(
+            check,
+            cause,
+            "check the route's host and port, its ca_file and proxy, and the egress rules",
+        ),
+    }
+}
