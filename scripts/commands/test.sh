@@ -6,6 +6,9 @@ need_rust
 # Some tests start a server of their own, even where the URLs are given.
 need_postgres
 need_rabbitmq
+# conda-forge's Prometheus comes without promtool.
+PACKAGES=debian need promtool prometheus prometheus
+need prometheus prometheus prometheus
 use_servers
 
 # One test holds a thousand requests open at once.

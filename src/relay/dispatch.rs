@@ -87,6 +87,7 @@ impl Dispatcher {
         self.lanes.retain(|route, _| view.routes.contains_key(route));
         let served = view.routes.iter().filter(|(route, _)| self.only.as_ref().is_none_or(|only| only.contains(route)));
         for (route, workers) in served {
+            counter!("sendproof_republished_total", "route" => route.clone()).increment(0);
             let lane = self.lanes.entry(route.clone()).or_insert_with(|| Lane {
                 window: 0,
                 ticket_size: 1,

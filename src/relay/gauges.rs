@@ -92,7 +92,9 @@ fn render(open: &[State], tally: &[Tally], routes: &[RouteRow]) -> String {
     family(&mut text, "oldest_intent_age_seconds", help, by_state(|cell| cell.1));
     family(&mut text, "route_paused", "1 while the route is paused.", by_route(|route| route.paused.into()));
     family(&mut text, "route_workers", "Live workers that have the route.", by_route(|route| route.workers));
-    family(&mut text, "contradictions_total", "Evidence against the record.", by_route(|route| route.contradictions));
+    // Evidence can come long after a route's last process has gone.
+    let against = registered.iter().map(|route| (format!("route=\"{}\"", route.name), route.contradictions as f64));
+    family(&mut text, "contradictions_total", "Evidence against the record.", against);
     text
 }
 

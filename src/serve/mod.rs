@@ -89,6 +89,7 @@ async fn start(config: &Config, role: Role, traces: Option<&Traces>, tasks: &mut
 
     let gauges = role.includes(Role::Relay).then(|| Gauges::new(store.clone()));
     let probes = Arc::new(Probes::new(telemetry::start_metrics()?, gauges, tasks.stop.clone()));
+    metrics::gauge!("sendproof_build_info", "role" => role.name(), "version" => env!("CARGO_PKG_VERSION")).set(1);
     let listen = config.metrics.listen;
     let listener = tokio::net::TcpListener::bind(listen).await.with_context(|| {
         format!(

@@ -10,6 +10,7 @@ mod doctor;
 mod enqueue;
 mod http;
 mod migrations;
+mod monitoring;
 mod resolve;
 mod retries;
 mod secrets;

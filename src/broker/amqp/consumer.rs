@@ -34,6 +34,7 @@ impl Consumers {
     }
 
     pub(in crate::broker) fn subscribe(&self, route: &str, prefetch: u16) -> Subscription {
+        metrics::counter!("sendproof_garbage_tickets_total", "route" => route.to_owned()).increment(0);
         // To the broker, zero means no limit.
         let prefetch = prefetch.max(1);
         let (tickets, receiver) = mpsc::channel(prefetch.into());

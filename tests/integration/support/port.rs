@@ -1,6 +1,9 @@
 //! Loopback ports that no other test can be given.
 
+use std::io::{Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpStream, UdpSocket};
+
+use super::PATIENCE;
 
 /// A TCP port and the three after it, ours until this is dropped, whether or not anything listens there.
 ///
@@ -26,5 +29,18 @@ impl Port {
 
     pub fn address(&self) -> SocketAddr {
         (Ipv4Addr::LOCALHOST, self.number).into()
+    }
+
+    /// The status and body of a page that is served here. The status is 0 if there is no answer.
+    pub fn get(&self, path: &str) -> (u16, String) {
+        let fetch = || {
+            let mut stream = TcpStream::connect(self.address()).ok()?;
+            stream.set_read_timeout(Some(PATIENCE)).ok()?;
+            stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).ok()?;
+            let mut reply = String::new();
+            stream.read_to_string(&mut reply).ok()?;
+            Some((reply.split(' ').nth(1)?.parse().ok()?, reply.split_once("\r\n\r\n")?.1.to_owned()))
+        };
+        fetch().unwrap_or_default()
     }
 }

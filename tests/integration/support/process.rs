@@ -1,8 +1,6 @@
 //! A `sendproof` process that serves.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
 use std::sync::{Arc, Mutex};
@@ -13,7 +11,7 @@ use super::{PATIENCE, Port, watch};
 #[derive(Clone)]
 pub struct Process {
     child: Arc<Mutex<Child>>,
-    port: Arc<Port>,
+    pub(super) port: Arc<Port>,
     log: PathBuf,
 }
 
@@ -75,15 +73,7 @@ impl Process {
 
     /// The status and body of a page on the metrics listener. The status is 0 if there is no answer.
     pub fn get(&self, path: &str) -> (u16, String) {
-        let fetch = || {
-            let mut stream = TcpStream::connect(self.port.address()).ok()?;
-            stream.set_read_timeout(Some(PATIENCE)).ok()?;
-            stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).ok()?;
-            let mut reply = String::new();
-            stream.read_to_string(&mut reply).ok()?;
-            Some((reply.split(' ').nth(1)?.parse().ok()?, reply.split_once("\r\n\r\n")?.1.to_owned()))
-        };
-        fetch().unwrap_or_default()
+        self.port.get(path)
     }
 
     /// The first sample of that name that has these labels, among others.

@@ -1,0 +1,131 @@
+rule_files: [../../charts/sendproof/files/alerts.yaml]
+evaluation_interval: 1m
+
+tests:
+  - name: a brief alarm, and then one that lasts
+    interval: 1m
+    input_series:
+      - series: sendproof_broker_blocked{pod="a"}
+        values: 0 1 0 1 1 1 0
+      - series: sendproof_broker_blocked{pod="b"}
+        values: 0 1 0 1 1 1 0
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: SendproofBrokerBlocked
+        exp_alerts: []
+      - eval_time: 5m
+        alertname: SendproofBrokerBlocked
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: "RabbitMQ has a memory or disk alarm, and takes no tickets."
+              runbook_url: https://runbook.example/sendproof#sendproofbrokerblocked
+      - eval_time: 6m
+        alertname: SendproofBrokerBlocked
+        exp_alerts: []
+
+  - name: the broker restarts, and later one worker of two loses it
+    interval: 1m
+    input_series:
+      - series: sendproof_broker_connected{role="relay", pod="a"}
+        values: 1 0 0 1+0x12
+      - series: sendproof_broker_connected{role="worker", pod="b"}
+        values: 1 0 0 1+0x12
+      - series: sendproof_broker_connected{role="worker", pod="c"}
+        values: 1 0 0 1 1 0+0x10
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: SendproofBrokerUnreachable
+        exp_alerts: []
+      - eval_time: 10m
+        alertname: SendproofBrokerUnreachable
+        exp_alerts:
+          - exp_labels: { severity: critical, role: worker }
+            exp_annotations:
+              summary: "A worker cannot reach RabbitMQ."
+              runbook_url: https://runbook.example/sendproof#sendproofbrokerunreachable
+
+  - name: one task fails during a failover, and another for good
+    interval: 1m
+    input_series:
+      - series: sendproof_errors_total{task="sweep"}
+        values: 0 0 30+0x20
+      - series: sendproof_errors_total{task="worker"}
+        values: 0+60x22
+    alert_rule_test:
+      - eval_time: 9m
+        alertname: SendproofTaskFailing
+        exp_alerts: []
+      - eval_time: 13m
+        alertname: SendproofTaskFailing
+        exp_alerts:
+          - exp_labels: { severity: warning, task: worker }
+            exp_annotations:
+              summary: "The worker task keeps failing to use PostgreSQL or RabbitMQ."
+              runbook_url: https://runbook.example/sendproof#sendprooftaskfailing
+
+  - name: one relay loses the database, and then the other
+    interval: 1m
+    input_series:
+      - series: sendproof_build_info{pod="a"}
+        values: 1+0x30
+      - series: sendproof_build_info{pod="b"}
+        values: 1+0x30
+      - series: sendproof_intents{route="orders", state="unresolved", pod="a"}
+        values: 0 stale
+      - series: sendproof_intents{route="orders", state="unresolved", pod="b"}
+        values: 0+0x14 stale
+    alert_rule_test:
+      - eval_time: 14m
+        alertname: SendproofGaugesAbsent
+        exp_alerts: []
+      - eval_time: 20m
+        alertname: SendproofGaugesAbsent
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: "No relay reports the database's gauges, so unresolved intents would go unseen."
+              runbook_url: https://runbook.example/sendproof#sendproofgaugesabsent
+
+  - name: nothing was ever scraped
+    interval: 1m
+    input_series: []
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: SendproofGaugesAbsent
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: "No relay reports the database's gauges, so unresolved intents would go unseen."
+              runbook_url: https://runbook.example/sendproof#sendproofgaugesabsent
+
+  - name: one installation vanishes beside a healthy one, and then that one too
+    interval: 1m
+    input_series:
+      - series: sendproof_build_info{namespace="live"}
+        values: 1 stale
+      - series: sendproof_intents{route="orders", state="unresolved", namespace="live"}
+        values: 0 stale
+      - series: sendproof_build_info{namespace="staging"}
+        values: 1+0x10 stale
+      - series: sendproof_intents{route="orders", state="unresolved", namespace="staging"}
+        values: 0+0x10 stale
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: SendproofGaugesAbsent
+        exp_alerts:
+          - exp_labels: { severity: critical, namespace: live }
+            exp_annotations:
+              summary: "No relay reports the database's gauges, so unresolved intents would go unseen."
+              runbook_url: https://runbook.example/sendproof#sendproofgaugesabsent
+      - eval_time: 20m
+        alertname: SendproofGaugesAbsent
+        exp_alerts:
+          - exp_labels: { severity: critical, namespace: live }
+            exp_annotations:
+              summary: "No relay reports the database's gauges, so unresolved intents would go unseen."
+              runbook_url: https://runbook.example/sendproof#sendproofgaugesabsent
+          - exp_labels: { severity: critical, namespace: staging }
+            exp_annotations:
+              summary: "No relay reports the database's gauges, so unresolved intents would go unseen."
+              runbook_url: https://runbook.example/sendproof#sendproofgaugesabsent
