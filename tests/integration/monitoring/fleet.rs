@@ -151,3 +151,30 @@ fn a_contradiction_is_counted_on_a_route_that_no_process_has_any_longer() {
     lab.try_cli(&format!("resolve {} --as not-accepted --evidence 'their export lacks it'", sent.id));
     relay.wait_for_metric("sendproof_contradictions_total", &orders, 1.0);
 }
+
+#[test]
+fn a_memory_alarm_starts_the_blocked_brokers_alert_and_its_end_clears_it() {
+    let rabbitmq = Server::rabbitmq();
+    rabbitmq.start();
+    let (lab, provider) = (Lab::new(), Provider::accepting());
+    lab.set("broker.url", &rabbitmq.url);
+    lab.route("orders", &provider.url, "");
+    let prometheus = Prometheus::scraping(&["relay", "worker"].map(|role| lab.start(role)));
+    lab.wait(&lab.send("orders", "before"), "acknowledged");
+    // Still pending: the wait before it fires is left to promtool.
+    let alert = r#"ALERTS{alertname="SendproofBrokerBlocked"}"#;
+
+    rabbitmq.control(&["ctl", "set_vm_memory_high_watermark", "0"]);
+    // RabbitMQ tells only a connection that publishes.
+    let mut sent = 1;
+    until("the alert to start", || {
+        lab.send("orders", "during");
+        sent += 1;
+        prometheus.values(alert) == [1.0]
+    });
+
+    rabbitmq.control(&["ctl", "set_vm_memory_high_watermark", "0.6"]);
+    prometheus.wait_for(alert, &[]);
+    assert_eq!(lab.drain(), [("acknowledged", sent)]);
+    provider.assert_each_once(sent);
+}
