@@ -1,6 +1,7 @@
 //! The whole product, tested from outside against real PostgreSQL and RabbitMQ. Run with `./dev test`.
 
 mod broker;
+mod chart;
 mod cli;
 mod configuration;
 mod connections;

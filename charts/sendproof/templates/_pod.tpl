@@ -1,0 +1,83 @@
+{{/*
+What all pods share. These take `root`, the role's `name` and `values`, the `config` that it runs with, the
+`configMap` that holds it, and the sections whose `secrets` it needs.
+*/}}
+{{- define "sendproof.podMetadata" -}}
+{{- $all := .root.Values -}}
+labels:
+  {{- merge (include "sendproof.selector" . | fromYaml) (.values.podLabels | default dict) $all.podLabels | toYaml | nindent 2 }}
+annotations:
+  {{- $checksum := dict "checksum/config" (include "sendproof.toml" .config | sha256sum) }}
+  {{- merge $checksum (.values.podAnnotations | default dict) $all.podAnnotations | toYaml | nindent 2 }}
+{{- end }}
+
+{{- define "sendproof.podSpec" -}}
+{{- $all := .root.Values -}}
+automountServiceAccountToken: false
+enableServiceLinks: false
+securityContext: {{- toYaml $all.podSecurityContext | nindent 2 }}
+{{- range $key := list "serviceAccountName" "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+{{- with get $.values $key | default (get $all $key) }}
+{{ $key }}: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+volumes:
+  - name: config
+    projected:
+      sources:
+        - configMap:
+            name: {{ include "sendproof.fullname" .root }}-{{ .configMap }}
+        {{- $sections := list }}
+        {{- range .secrets }}
+          {{- $sections = append $sections (get $.config .) }}
+        {{- end }}
+        {{- range include "sendproof.secretRefs" $sections | splitList " " | compact | uniq }}
+        - secret:
+            name: {{ dir . | quote }}
+            items:
+              - key: {{ base . | quote }}
+                path: {{ include "sendproof.secretPath" (dict "name" (dir .) "key" (base .)) }}
+        {{- end }}
+  {{- with $all.extraVolumes }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- end }}
+
+{{- define "sendproof.container" -}}
+{{- $all := .root.Values }}
+{{- $image := $all.image -}}
+name: {{ .name }}
+{{- if $image.digest }}
+image: {{ printf "%s@%s" $image.repository $image.digest | quote }}
+{{- else }}
+image: {{ printf "%s:%s" $image.repository ($image.tag | default .root.Chart.AppVersion) | quote }}
+{{- end }}
+imagePullPolicy: {{ $image.pullPolicy }}
+args: [{{ .name }}]
+{{- /* A name may stand only once, so a later entry takes the earlier one's place. */}}
+{{- $own := list
+  (dict "name" "SENDPROOF_CONFIG" "value" "/etc/sendproof/sendproof.toml")
+  (dict "name" "SENDPROOF_METRICS_LISTEN" "value" (printf "%s:%d" $all.metrics.address (int $all.metrics.port)))
+  (dict "name" "RUST_LOG" "value" $all.logLevel) }}
+{{- $names := list }}
+{{- $variables := dict }}
+{{- range concat $own ($all.env | default list) (.values.env | default list) }}
+  {{- $names = append $names .name }}
+  {{- $_ := set $variables .name . }}
+{{- end }}
+env:
+  {{- range uniq $names }}
+  {{- get $variables . | list | toYaml | nindent 2 }}
+  {{- end }}
+{{- with $all.envFrom }}
+envFrom: {{- toYaml . | nindent 2 }}
+{{- end }}
+resources: {{- toYaml .values.resources | nindent 2 }}
+securityContext: {{- toYaml $all.securityContext | nindent 2 }}
+terminationMessagePolicy: FallbackToLogsOnError
+volumeMounts:
+  - {name: config, mountPath: /etc/sendproof, readOnly: true}
+  {{- with $all.extraVolumeMounts }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,25 @@
+{{- if .Values.networkPolicy.enabled }}
+{{- range $name, $_ := include "sendproof.roles" . | fromYaml }}
+{{- $role := dict "root" $ "name" $name }}
+{{- $egress := concat $.Values.networkPolicy.egress (get $.Values $name).egress }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "sendproof.metadata" $role | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "sendproof.selector" $role | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - ports: [{port: metrics}]
+      from: {{- $.Values.networkPolicy.metricsFrom | default (list (dict "podSelector" dict)) | toYaml | nindent 8 }}
+  egress:
+    {{- with $egress }}
+    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    {{- toYaml . | nindent 4 }}
+    {{- else }}
+    - {}
+    {{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,126 @@
+//! What the chart makes of its values, with no cluster.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{CHART, outcome, tool};
+use crate::support::*;
+
+fn helm(words: &str, values: &Value) -> Result<String, String> {
+    let home = TempDir::new().unwrap();
+    fs::write(home.path().join("values.json"), values.to_string()).unwrap();
+    let mut helm = tool("helm", home.path());
+    outcome(helm.args(words.split(' ')).args([CHART, "--values", "values.json"]).output().unwrap())
+}
+
+fn with_route(route: Value) -> Value {
+    json!({ "config": { "routes": { "orders": route } } })
+}
+
+#[test]
+#[ignore = "run with ./dev check-chart"]
+fn the_grace_period_covers_the_longest_timeout() {
+    for (routes, seconds) in [
+        (json!({ "a": { "kind": "http" } }), 45),
+        (json!({ "a": { "timeout": "1500ms" }, "removed": null }), 17),
+        (json!({ "a": { "timeout": "1m 08s" }, "b": { "timeout": "9s" } }), 83),
+        (json!({ "a": { "timeout": "2m" }, "mail": { "kind": "smtp" } }), 615),
+        (json!({ "a": { "timeout": "1h" }, "mail": { "kind": "smtp", "timeout": "5s" } }), 3615),
+    ] {
+        let rendered = helm("template", &json!({ "config": { "routes": routes } })).unwrap();
+        assert_mentions(&rendered, &format!("terminationGracePeriodSeconds: {seconds}\n"));
+    }
+    let mut values = with_route(json!({ "timeout": "1m" }));
+    values["worker"] = json!({ "terminationGracePeriodSeconds": 74 });
+    assert_mentions(&helm("template", &values).unwrap_err(), "at least 75");
+}
+
+#[test]
+#[ignore = "run with ./dev check-chart"]
+fn misspelt_values_and_secrets_in_the_clear_are_refused() {
+    for (values, culprit) in [
+        (json!({ "wroker": {} }), "wroker"),
+        (json!({ "worker": { "replica": 3 } }), "replica"),
+        (json!({ "relay": { "resources": { "limit": {} } } }), "limit"),
+        (with_route(json!({ "timeuot": "1s" })), "timeuot"),
+        (with_route(json!({ "timeout": "30" })), "timeout"),
+        (with_route(json!({ "token": "abc" })), "token"),
+        (with_route(json!({ "signing_secrets": ["whsec_abc"] })), "signing_secrets"),
+        (with_route(json!({ "callback_secret": "whsec_abc" })), "callback_secret"),
+        (with_route(json!({ "headers": { "X-API-Key": "abc" } })), "X-API-Key"),
+        (with_route(json!({ "url": "https://abc@api.example/" })), "url"),
+        (with_route(json!({ "lookup": { "url": "https://api.example/?access_token=abc" } })), "lookup"),
+        (json!({ "config": { "database": { "url": "postgres://app:abc@db/app" } } }), "database"),
+        (json!({ "config": { "database": { "url": "postgres://db/app?password=abc" } } }), "database"),
+        (json!({ "config": { "broker": { "password": "abc" } } }), "password"),
+        (json!({ "config": { "api": { "tokens": [{ "name": "a", "role": "host", "token": "abc" }] } } }), "token"),
+    ] {
+        let complaint = helm("template", &values).expect_err(&values.to_string());
+        assert_mentions(&complaint, "schema");
+        assert_mentions(&complaint, culprit);
+    }
+}
+
+#[test]
+#[ignore = "run with ./dev check-chart"]
+fn settings_reach_the_file_unchanged_and_references_become_paths() {
+    let reference = |key| json!({ "secretKeyRef": { "name": "shop", "key": key } });
+    let mut route = json!({
+        "url": "https://api.example/a@b/{id}?x=1&y=<2>",
+        "id_placeholder": "\"quoted\" \\ {{ .Values }}\n[routes.other] é 🦀",
+        "max_unresolved": 10_000_000, "breaker": false, "statuses": { "retry": [503] },
+        "allow": [{ "sender": "agent-*", "approval": true }, {}], "headers": { "X.Version": "2" },
+        "signing_secrets": [reference("new"), { "env": "OLD" }], "ca_file": reference("ca.crt"),
+    });
+    let rendered = helm("template --show-only templates/configmap.yaml", &with_route(route.clone())).unwrap();
+    let file: Value = toml::from_str(rendered.split_once("sendproof.toml: |").unwrap().1).unwrap();
+    route["signing_secrets"][0] = json!({ "file": "secrets/shop/new" });
+    route["ca_file"] = "secrets/shop/ca.crt".into();
+    assert_eq!(file["routes"], json!({ "orders": route }));
+}
+
+#[test]
+#[ignore = "run with ./dev check-chart"]
+fn only_the_migration_gets_the_owners_credentials() {
+    let values = json!({ "migrations": { "database": { "url": { "secretKeyRef": { "name": "owner", "key": "uri" } } } } });
+    let render = |file| helm(&format!("template --show-only templates/{file}.yaml"), &values).unwrap();
+    assert_mentions(&render("migrate"), "path: secrets/owner/uri");
+    assert_hides(&render("migrate"), "database-url");
+    assert_hides(&(render("deployments") + &render("configmap")), "owner");
+}
+
+#[test]
+#[ignore = "run with ./dev check-chart"]
+fn the_manuals_examples_are_valid_values() {
+    let manual = fs::read_to_string(format!("{CHART}/../../docs/kubernetes.md")).unwrap();
+    let examples: Vec<_> = manual.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    assert!(!examples.is_empty());
+    let home = TempDir::new().unwrap();
+    for example in examples.iter().filter(|example| !example.starts_with("apiVersion")) {
+        fs::write(home.path().join("values.yaml"), example).unwrap();
+        outcome(tool("helm", home.path()).args(["template", CHART, "-f", "values.yaml"]).output().unwrap()).unwrap();
+    }
+}
+
+#[test]
+fn the_schema_has_every_setting_that_the_binary_has() {
+    let schema: Value = serde_json::from_slice(&fs::read(format!("{CHART}/values.schema.json")).unwrap()).unwrap();
+    let (sections, lab) = (&schema["definitions"]["config"]["properties"], Lab::unmigrated());
+    for (table, allowed) in [
+        ("", sections),
+        ("[database]", &sections["database"]["properties"]),
+        ("[broker]", &sections["broker"]["properties"]),
+        ("[routes.orders]", &schema["definitions"]["route"]["properties"]),
+    ] {
+        lab.write("sendproof.toml", &format!("{table}\nmisspelt = 1"));
+        let complaint = lab.cli_fails(2, "config check");
+        let keys: Vec<_> = complaint.split_once("expected").expect(&complaint).1.split('`').skip(1).step_by(2).collect();
+        assert!(!keys.is_empty(), "{complaint}");
+        // The chart sets the metrics listener itself.
+        for key in keys.into_iter().filter(|key| *key != "metrics") {
+            assert!(allowed.get(key).is_some(), "add {table} {key} to charts/sendproof/values.schema.json");
+        }
+    }
+}
