@@ -3,9 +3,11 @@
 source scripts/tools.sh
 
 need helm kubernetes-helm
-need kubectl kubernetes-client
+# A cloud SDK's kubectl is a wrapper with business of its own, so one that is on PATH is passed over.
+exclusively install conda_install kubernetes-client
+PATH=$(conda_prefix kubernetes-client)/bin:$PATH
 need kube-apiserver kubernetes-server
 need etcd etcd
 
 helm lint --strict charts/sendproof
-./dev test --test integration chart:: -- --ignored "$@"
+./dev test --test integration chart:: -- --include-ignored "$@"

@@ -4,6 +4,6 @@ source scripts/tools.sh
 
 need_rust
 need shellcheck shellcheck shellcheck
-shellcheck --external-sources dev .ci/run scripts/*.sh scripts/commands/*.sh
+shellcheck --external-sources dev .ci/run scripts/*.sh scripts/commands/*.sh deploy/image/*.sh
 cargo fmt --check
 cargo clippy --locked --all-targets -- -D warnings

@@ -19,7 +19,7 @@ fn a_release_is_installed_serves_is_upgraded_rolled_back_and_removed() {
     lab.route("orders.eu", &provider.url, "");
     let (database, broker) = (Proxy::to(&lab.database_url), Proxy::to(&lab.broker_url));
     let cluster = Cluster::start();
-    let secrets = json!({ "database-url": database.url, "amqp-url": broker.url, "token": TOKEN });
+    let secrets = json!({ "database-url": database.url.as_str(), "amqp-url": broker.url.as_str(), "token": TOKEN });
     let secret =
         json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "sendproof" }, "stringData": secrets });
     cluster.submit("create", &secret).unwrap();
@@ -53,7 +53,9 @@ fn a_release_is_installed_serves_is_upgraded_rolled_back_and_removed() {
     // Nor does an outage fail the probes of pods that serve.
     database.cut_off();
     broker.cut_off();
-    until("the relay to notice", || !pods[0].get(&json!("metrics"), "/metrics").unwrap().contains("sendproof_intents{"));
+    until("the relay to notice", || {
+        !pods[0].get(&json!("metrics"), "/metrics").unwrap().contains("sendproof_intents{")
+    });
     for pod in &pods {
         assert_eq!([pod.probe("livenessProbe"), pod.probe("readinessProbe")], [Some(200); 2]);
     }

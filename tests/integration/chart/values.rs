@@ -84,7 +84,8 @@ fn settings_reach_the_file_unchanged_and_references_become_paths() {
 #[test]
 #[ignore = "run with ./dev check-chart"]
 fn only_the_migration_gets_the_owners_credentials() {
-    let values = json!({ "migrations": { "database": { "url": { "secretKeyRef": { "name": "owner", "key": "uri" } } } } });
+    let values =
+        json!({ "migrations": { "database": { "url": { "secretKeyRef": { "name": "owner", "key": "uri" } } } } });
     let render = |file| helm(&format!("template --show-only templates/{file}.yaml"), &values).unwrap();
     assert_mentions(&render("migrate"), "path: secrets/owner/uri");
     assert_hides(&render("migrate"), "database-url");
@@ -116,7 +117,8 @@ fn the_schema_has_every_setting_that_the_binary_has() {
     ] {
         lab.write("sendproof.toml", &format!("{table}\nmisspelt = 1"));
         let complaint = lab.cli_fails(2, "config check");
-        let keys: Vec<_> = complaint.split_once("expected").expect(&complaint).1.split('`').skip(1).step_by(2).collect();
+        let keys: Vec<_> =
+            complaint.split_once("expected").expect(&complaint).1.split('`').skip(1).step_by(2).collect();
         assert!(!keys.is_empty(), "{complaint}");
         // The chart sets the metrics listener itself.
         for key in keys.into_iter().filter(|key| *key != "metrics") {
