@@ -70,7 +70,7 @@ create table sendproof.progress (
     -- The attempts that ended unknown and are not refused.
     doubts           integer[],
     ordering_key     text collate "C",
-    -- What it waits for, when it is parked: a gate, or the first intent with its content.
+    -- What it waits for, when it is parked: a gate, an approval, or the first intent with its content.
     line             text collate "C",
     approval         text,
     receipt          text,
@@ -137,7 +137,8 @@ create table sendproof.routes (
     name      text collate "C" primary key,
     rules     jsonb,
     paused_at timestamptz,
-    paused_by text
+    -- Who last paused or resumed it.
+    switched_by text
 );
 
 -- Heartbeats. The arrays run in step, one element for each route of the process.
@@ -160,7 +161,7 @@ create table sendproof.approvals (
     approved_at timestamptz not null,
     used_by     uuid
 );
-create index approvals_by_intent on sendproof.approvals (used_by) where used_by is not null;
+create index approvals_by_expiry on sendproof.approvals (expires_at);
 
 -- On routes that watch for repeats, the intents that were let through.
 create table sendproof.firsts (
@@ -188,12 +189,15 @@ create table sendproof.gates (
 ) with (fillfactor = 50);
 create index gates_releasing on sendproof.gates (route, release_at) where release_at is not null;
 
--- Notes to the relay that an ordering key, or the repeats of an intent, may be able to move. They are
--- written in the transaction that made it so and read after its commit, so none can be missed.
+-- Notes to the relay that an ordering key, the repeats of an intent or what awaits an approval may
+-- be able to move. They are written in the transaction that made it so, so none can be missed.
 create table sendproof.wakeups (
     route        text collate "C" not null,
     ordering_key text collate "C",
-    first_id     uuid
+    first_id     uuid,
+    -- Wakes what is held for this approval, unless it was last given at `seen`.
+    approval     text,
+    seen         timestamptz
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000);
 create index wakeups_by_route on sendproof.wakeups (route);
 

@@ -4,8 +4,13 @@
 
 -- Starts a transaction's work. It raises synchronous_commit to at least `on`, and bounds the time
 -- for which a frozen process can keep locks.
-create function sendproof._begin(actor text, out now timestamptz, out owner text, out same_lineage boolean)
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+--
+-- A transaction that claims names its route, and so takes the route's lock: alone where claims depend on
+-- each other, shared otherwise. A pause takes it alone, so no claim can straddle one.
+create function sendproof._begin(
+    actor text, route text default null, alone boolean default false,
+    out now timestamptz, out owner text, out same_lineage boolean, out paused boolean
+) language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
     if pg_is_in_recovery() then
         perform sendproof._refuse('25006', 'this server is a read-only standby');
@@ -15,8 +20,14 @@ begin
             set_config('lock_timeout', '12s', true),
             case when current_setting('synchronous_commit') in ('off', 'local')
                  then set_config('synchronous_commit', 'on', true) end;
-    select clock_timestamp(), sendproof._actor(), lineage = sendproof._lineage()
-    into now, owner, same_lineage
+    if alone then
+        perform pg_advisory_xact_lock(1936748081, hashtext(route));
+    elsif route is not null then
+        perform pg_advisory_xact_lock_shared(1936748081, hashtext(route));
+    end if;
+    select clock_timestamp(), sendproof._actor(), lineage = sendproof._lineage(),
+           exists (select from sendproof.routes where name = route and paused_at is not null)
+    into now, owner, same_lineage, paused
     from sendproof.installation;
 end $$;
 

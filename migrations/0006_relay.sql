@@ -1,23 +1,42 @@
 -- The relay's hot path. Only one relay works on a route at a time, by an advisory lock that ends
 -- with the transaction, so relays need no leader.
 
--- Gives the turn to the first open intent of each ordering key that was woken, and lets repeats be
--- checked again when the intent they wait for has moved. Says whether there was anything to do.
+-- Makes due what is parked on a line in that state. False if a row was locked, and is left for later.
+create function sendproof._unpark(of_route text, of_line text, in_state text) returns boolean
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+    waiting uuid[] := array(select id from sendproof.progress
+                            where route = of_route and line = of_line collate "C" and state || '' = in_state order by id);
+    moved   integer;
+begin
+    update sendproof.progress set line = null, due_at = clock_timestamp()
+    where id = any (array(select id from sendproof.progress where id = any (waiting) for no key update skip locked))
+      and line || '' = of_line;
+    get diagnostics moved = row_count;
+    return moved = cardinality(waiting);
+end $$;
+
+-- Gives the turn to the first open intent of each ordering key that was woken, and has policy check
+-- again what waited for another intent or an approval. Says whether there was anything to do.
 create function sendproof._wake(of_route text) returns boolean
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
-    keys   text[];
-    firsts uuid[];
-    first  record;
+    keys     text[];
+    firsts   uuid[];
+    approved text[];
+    first    record;
+    given    text;
 begin
     with woken as (
         delete from sendproof.wakeups
         where ctid = any (array(select ctid from sendproof.wakeups where route = of_route limit 2000))
-        returning ordering_key, first_id
+        returning *
     )
     select array_agg(ordering_key) filter (where ordering_key is not null),
-           array_agg(first_id) filter (where first_id is not null)
-    into keys, firsts
+           array_agg(first_id) filter (where first_id is not null),
+           array_agg(approval) filter (where approval is not null and seen is distinct from
+               (select a.approved_at from sendproof.approvals a where a.approval = woken.approval collate "C"))
+    into keys, firsts, approved
     from woken;
 
     if keys is not null then
@@ -44,25 +63,24 @@ begin
     for first in
         select f.id, l.line, l.state
         from (select unnest(firsts) group by 1) f (id),
-             lateral (select coalesce((select state from sendproof.progress where id = f.id), 'failed')) s (state),
+             -- One that was reopened since has given up its place.
+             lateral (select coalesce((select state from sendproof.progress where id = f.id and repeat_cleared),
+                                      'failed')) s (state),
              lateral (values ('first:' || f.id, 'pending', not sendproof._is_open(s.state)),
                              ('watch:' || f.id, 'pending', not sendproof._is_open(s.state) or s.state = 'unresolved'),
                              ('first:' || f.id, 'held', s.state in ('failed', 'cancelled'))) l (line, state, moves)
         where l.moves and (select true from sendproof.progress p
                            where p.route = of_route and p.line = l.line collate "C" order by p.id limit 1)
     loop
-        with waiting as materialized (
-            select id from sendproof.progress
-            where route = of_route and line = first.line collate "C" and state || '' = first.state order by id
-        ), moved as (
-            update sendproof.progress set line = null, due_at = clock_timestamp()
-            where id = any (array(select id from sendproof.progress where id = any (array(select id from waiting))
-                                  for no key update skip locked))
-              and line || '' = first.line
-            returning id
-        )
-        insert into sendproof.wakeups (route, first_id)
-        select of_route, first.id where (select count(*) from waiting) > (select count(*) from moved);
+        if not sendproof._unpark(of_route, first.line, first.state) then
+            insert into sendproof.wakeups (route, first_id) values (of_route, first.id);
+        end if;
+    end loop;
+
+    foreach given in array coalesce(approved, '{}') loop
+        if not sendproof._unpark(of_route, 'approval:' || given, 'held') then
+            insert into sendproof.wakeups (route, approval) values (of_route, given);
+        end if;
     end loop;
     return keys is not null or firsts is not null;
 end $$;
@@ -214,5 +232,3 @@ begin
      where judge_routes and r.route <> all (served)
      limit most);
 end $$;
-
-revoke all on all functions in schema sendproof from public;

@@ -1,16 +1,24 @@
 //! The commands that change something.
 
+use std::fs::File;
 use std::io::Read;
 use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
 use std::process::ExitCode;
 
-use super::arguments::{Acting, Resolve, Send};
+use anyhow::Context;
+
+use super::arguments::{Acting, Resolve, RouteCommand, Send};
+use super::meter::Meter;
 use super::output::{self, Output, cell, table};
+use crate::config::Config;
 use crate::operations::{self, Action, Guards, Report, Resolution};
 use crate::store::{Intent, Store};
 
 /// One byte past the payload's limit is enough for the database to refuse it by name.
 const READ_AT_MOST: u64 = 1024 * 1024 + 1;
+/// Room for about a million rows of ids and statuses.
+const SHEET_MIB: u64 = 64;
 
 pub(super) async fn send(store: &Store, send: Send, out: Output) -> anyhow::Result<()> {
     let mut payload = send.payload.into_vec();
@@ -42,13 +50,48 @@ pub(super) async fn send(store: &Store, send: Send, out: Output) -> anyhow::Resu
 }
 
 pub(super) async fn resolve(store: &Store, resolve: Resolve, out: Output) -> anyhow::Result<ExitCode> {
-    let Resolve { finding, evidence, attempt, receipt, acting } = resolve;
-    act(store, acting, &Action::Resolve(Resolution { finding, evidence, attempt, receipt }), out).await
+    let Resolve { finding, evidence, from, attempt, receipt, acting } = resolve;
+    if let Some((finding, evidence)) = finding.zip(evidence.clone()) {
+        return act(store, acting, &Action::Resolve(Resolution { finding, evidence, attempt, receipt }), out).await;
+    }
+    let file = from.unwrap_or_default();
+    let rows = operations::read_sheet(&read_file(&file)?)?;
+    let evidence = evidence.unwrap_or_else(|| format!("listed in {}", file.file_name().unwrap_or_default().display()));
+    let (guards, meter) = (Guards { dry_run: acting.dry_run, expect: acting.expect }, Meter::start());
+    let report = operations::import(store, rows, &evidence, guards, &|done, all| meter.show(done, all)).await;
+    drop(meter);
+    conclude(&report?, out)
+}
+
+fn read_file(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(SHEET_MIB * 1024 * 1024 + 1).read_to_end(&mut bytes));
+    let size = read.with_context(|| format!("cannot read {}", path.display()))?;
+    anyhow::ensure!(
+        size as u64 <= SHEET_MIB * 1024 * 1024,
+        "{} is over the limit of {SHEET_MIB} MiB; split it",
+        path.display()
+    );
+    Ok(bytes)
 }
 
 pub(super) async fn act(store: &Store, on: Acting, action: &Action, out: Output) -> anyhow::Result<ExitCode> {
-    let guards = Guards { dry_run: on.dry_run, expect: on.expect };
-    conclude(&operations::act(store, &on.selection.into(), action, guards, &|_, _| {}).await?, out)
+    let (guards, meter) = (Guards { dry_run: on.dry_run, expect: on.expect }, Meter::start());
+    let report = operations::act(store, &on.selection.into(), action, guards, &|done, all| meter.show(done, all)).await;
+    drop(meter);
+    conclude(&report?, out)
+}
+
+pub(super) async fn route(store: &Store, config: &Config, command: RouteCommand, out: Output) -> anyhow::Result<()> {
+    let (route, paused) = match command {
+        RouteCommand::Pause { route } => (route, true),
+        RouteCommand::Resume { route } => (route, false),
+    };
+    operations::set_paused(store, &route, paused, config.routes.contains_key(&route)).await?;
+    out.print(&serde_json::json!({ "route": route, "paused": paused }), |_| {
+        let what = if paused { "is paused: no new attempt starts, and its intents wait" } else { "is running" };
+        output::plain(&format!("Route {route} {what}."))
+    })
 }
 
 fn conclude(report: &Report, out: Output) -> anyhow::Result<ExitCode> {

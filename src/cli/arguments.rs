@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Utc};
 use clap::{Args, Parser, Subcommand};
@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use crate::decision::{State, Time};
 use crate::operations::Finding;
-use crate::store::{Filter, OnConflict};
+use crate::store::{Filter, OnConflict, Role};
 use crate::telemetry::LogFormat;
 
 /// An outbox relay that retries only on proof that the provider did not accept the request
@@ -44,6 +44,14 @@ pub(super) enum Command {
     Config(ConfigCommand),
     /// Install or upgrade the schema
     Migrate,
+    /// Give a database user one of sendproof's roles
+    Grant {
+        /// host, viewer, approver, operator or service
+        role: Role,
+        db_user: String,
+    },
+    /// Take all of sendproof's roles from a database user
+    Revoke { db_user: String },
     /// Check the database, the broker and the way to each provider, without sending anything
     Doctor,
     /// Serve every role in one process
@@ -65,12 +73,32 @@ pub(super) enum Command {
         #[arg(long)]
         payload: bool,
     },
+    /// Find the first thing about an intent that is unproved, and what to do next
+    Explain { id: Uuid },
+    /// Print an intent's record for an incident, without its payload or exact recipient
+    Evidence { id: Uuid },
+    /// Check the history
+    #[command(subcommand)]
+    Audit(AuditCommand),
     /// Settle intents with evidence
     Resolve(Resolve),
     /// Reopen failed intents, with a fresh budget of attempts
     Retry(Acting),
     /// Withdraw pending, queued or held intents
     Cancel(Acting),
+    /// Approve intents, each for its own destination and payload
+    Approve {
+        /// How long the approval lasts, such as 1h
+        #[arg(long = "for", value_name = "DURATION", value_parser = humantime::parse_duration)]
+        period: Duration,
+        #[command(flatten)]
+        acting: Acting,
+    },
+    /// Waive a repeat hold, or have any other hold checked again
+    Release(Acting),
+    /// Pause or resume a route on the whole fleet
+    #[command(subcommand)]
+    Route(RouteCommand),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -79,6 +107,20 @@ pub(super) enum Command {
 pub(super) enum ConfigCommand {
     /// Check the file and its secrets, without connecting to anything
     Check,
+}
+
+#[derive(Subcommand)]
+pub(super) enum AuditCommand {
+    /// Check every hash chain, that each step was legal, and that every retry follows proof
+    Verify,
+}
+
+#[derive(Subcommand)]
+pub(super) enum RouteCommand {
+    /// Start no new attempt; those under way finish, and nothing is lost
+    Pause { route: String },
+    /// Let a paused route go on
+    Resume { route: String },
 }
 
 #[derive(Args)]
@@ -138,9 +180,9 @@ pub(super) struct Selection {
     /// May be repeated, or separated by commas
     #[arg(long, value_delimiter = ',')]
     state: Vec<State>,
-    /// Such as worker-lost
-    #[arg(long)]
-    reason: Option<String>,
+    /// Such as worker-lost; may be repeated, or separated by commas
+    #[arg(long, value_delimiter = ',')]
+    reason: Vec<String>,
     /// The exact recipient
     #[arg(long, allow_negative_numbers = true)]
     destination: Option<String>,
@@ -164,16 +206,19 @@ pub(super) struct Selection {
 impl From<Selection> for Filter {
     fn from(selection: Selection) -> Self {
         let Selection { ids, route, state, reason, destination, key, sender, http_status, since, until } = selection;
-        let reason = reason.map(|reason| reason.to_ascii_lowercase().replace('-', "_"));
+        let reasons = reason.iter().map(|reason| reason.to_ascii_lowercase().replace('-', "_")).collect();
         let http_status = http_status.map(i32::from);
-        Self { ids, routes: route, states: state, reason, destination, key, sender, http_status, since, until }
+        Self { ids, routes: route, states: state, reasons, destination, key, sender, http_status, since, until }
     }
 }
 
 #[derive(Args)]
 pub(super) struct List {
-    /// Print at most this many; 0 for all
-    #[arg(long, default_value_t = 100, value_name = "N")]
+    /// Print CSV that is safe to open in a spreadsheet
+    #[arg(long, conflicts_with = "json")]
+    pub csv: bool,
+    /// Print at most this many; 0 for all, which is the default with --csv
+    #[arg(long, default_value_t = 100, default_value_if("csv", "true", "0"), value_name = "N")]
     pub limit: usize,
     /// Start behind this id
     #[arg(long, value_name = "ID")]
@@ -197,11 +242,14 @@ pub(super) struct Acting {
 #[derive(Args)]
 pub(super) struct Resolve {
     /// acknowledged, confirmed, undelivered, not-accepted (which allows a retry) or abandoned
-    #[arg(long = "as", value_name = "STATUS")]
-    pub finding: Finding,
+    #[arg(long = "as", value_name = "STATUS", required_unless_present = "from")]
+    pub finding: Option<Finding>,
     /// What you saw, and where; it goes on the record
-    #[arg(long, value_name = "TEXT")]
-    pub evidence: String,
+    #[arg(long, value_name = "TEXT", required_unless_present = "from")]
+    pub evidence: Option<String>,
+    /// A CSV with the columns id and status, and perhaps receipt and attempt; all of it is applied, or none
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["finding", "attempt", "receipt", "Selection"])]
+    pub from: Option<PathBuf>,
     /// The attempt that a refusal speaks for
     #[arg(long, value_name = "N")]
     pub attempt: Option<i32>,

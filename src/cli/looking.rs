@@ -51,7 +51,12 @@ pub(super) async fn list(store: &Store, list: List, out: Output) -> anyhow::Resu
         let mut page = store.list(&filter, after, wanted as i64 + 1).await?;
         let has_more = page.len() > wanted;
         page.truncate(wanted);
-        output::write(page_text(&page, printed == 0, out)?.as_bytes())?;
+        let is_first = printed == 0;
+        output::write(&if list.csv {
+            operations::write_sheet(&page, is_first)?
+        } else {
+            page_text(&page, is_first, out)?.into()
+        })?;
         (after, printed) = (page.last().map(|intent| intent.id), printed + page.len());
         if !has_more || printed == limit {
             break has_more;

@@ -3,12 +3,14 @@
 mod acting;
 mod arguments;
 mod looking;
+mod meter;
 mod output;
+mod proving;
 mod setup;
 
 use std::process::ExitCode;
 
-use arguments::{Cli, Command, ConfigCommand};
+use arguments::{AuditCommand, Cli, Command, ConfigCommand};
 use clap::{CommandFactory, Parser};
 use output::Output;
 
@@ -51,6 +53,8 @@ impl Program {
             Command::Init => setup::init(cli.config.as_deref(), out)?,
             Command::Config(ConfigCommand::Check) => setup::check(&config()?, cli.config.as_deref(), out)?,
             Command::Migrate => setup::migrate(&config()?, out).await?,
+            Command::Grant { role, db_user } => setup::grant(&store().await?, Some(role), &db_user, out).await?,
+            Command::Revoke { db_user } => setup::grant(&store().await?, None, &db_user, out).await?,
             Command::Doctor => return setup::doctor(&config()?, out).await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();
@@ -64,6 +68,14 @@ impl Program {
             Command::Status => looking::status(&store().await?, out).await?,
             Command::List(list) => looking::list(&store().await?, list, out).await?,
             Command::Show { id, payload } => looking::show(&store().await?, id, payload, out).await?,
+            Command::Explain { id } => proving::explain(&store().await?, id, out).await?,
+            Command::Evidence { id } => proving::evidence(&store().await?, id, out).await?,
+            Command::Audit(AuditCommand::Verify) => return proving::verify(&store().await?, out).await,
+            Command::Route(command) => acting::route(&store().await?, &config()?, command, out).await?,
+            Command::Approve { period, acting: on } => {
+                return acting::act(&store().await?, on, &Action::Approve(period), out).await;
+            }
+            Command::Release(on) => return acting::act(&store().await?, on, &Action::Release, out).await,
             Command::Resolve(resolve) => return acting::resolve(&store().await?, resolve, out).await,
             Command::Retry(on) => return acting::act(&store().await?, on, &Action::Retry, out).await,
             Command::Cancel(on) => return acting::act(&store().await?, on, &Action::Cancel, out).await,

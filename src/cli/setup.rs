@@ -8,12 +8,13 @@ use std::process::ExitCode;
 use anyhow::Context;
 use serde_json::json;
 
-use super::output::{Output, table};
+use super::output::{Output, plain, table};
 use crate::broker::Broker;
 use crate::config::{Config, ConfigError, STARTER};
 use crate::database::{self, Database};
 use crate::doctor::{self, Finding, Level};
 use crate::serve::build_routes;
+use crate::store::{Role, Store};
 
 const DEFAULT_FILE: &str = "sendproof.toml";
 
@@ -68,4 +69,16 @@ pub(super) async fn doctor(config: &Config, out: Output) -> anyhow::Result<ExitC
         table(&[], rows)
     })?;
     Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+pub(super) async fn grant(store: &Store, role: Option<Role>, db_user: &str, out: Output) -> anyhow::Result<()> {
+    store.grant(role, db_user).await.map_err(|error| match error {
+        database::DbError::Denied { .. } => {
+            anyhow::anyhow!("only the owner of the schema `sendproof` can grant and revoke")
+        }
+        other => other.into(),
+    })?;
+    out.print(&json!({ "db_user": db_user, "role": role }), |_| {
+        plain(&role.map_or(format!("{db_user} has no role now."), |role| format!("{db_user} has the role {role}.")))
+    })
 }

@@ -8,6 +8,8 @@ use humantime::format_duration;
 pub(super) const TIMEOUT: RangeInclusive<Duration> = Duration::from_millis(10)..=Duration::from_hours(1);
 pub(super) const BACKOFF: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_hours(30 * 24);
 pub(super) const REPUBLISH_AFTER: RangeInclusive<Duration> = Duration::from_millis(100)..=Duration::from_hours(24);
+pub(super) const WINDOW: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_hours(366 * 24);
+pub(super) const RETENTION: RangeInclusive<Duration> = Duration::ZERO..=Duration::from_hours(100 * 366 * 24);
 pub(super) const CONCURRENCY: RangeInclusive<u32> = 1..=10_000;
 pub(super) const MAX_ATTEMPTS: RangeInclusive<u32> = 1..=10_000;
 

@@ -12,7 +12,7 @@ mod tests;
 pub(crate) use error::ConfigError;
 pub(crate) use route::{Kind, Method, Route, Statuses};
 pub(crate) use secret::Secret;
-pub(crate) use settings::{Broker, Config, Database};
+pub(crate) use settings::{Broker, Config, Database, Retention};
 
 /// The file that `sendproof init` writes.
 pub(crate) const STARTER: &str = include_str!("starter.toml");

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::source::Source;
 use super::{ConfigError, Secret, limits};
-use crate::decision::{Backoff, Rules};
+use crate::decision::{Allow, Backoff, Field, Notify, Repeats, Rules, State};
 
 /// The keys of every kind in one flat struct, since serde's tagged enums lose line numbers.
 ///
@@ -36,6 +36,10 @@ pub(crate) struct Route {
     /// As written, so that the version does not depend on where the file stands.
     ca_file: Option<PathBuf>,
     pub statuses: Statuses,
+    require: Option<Vec<Field>>,
+    allow: Option<Vec<Allow>>,
+    repeats: Option<Repeats>,
+    notify: Option<Notify>,
     #[serde(skip)]
     source: Arc<Source>,
 }
@@ -58,6 +62,10 @@ impl Default for Route {
             proxy: None,
             ca_file: None,
             statuses: Statuses::default(),
+            require: None,
+            allow: None,
+            repeats: None,
+            notify: None,
             source: Arc::default(),
         }
     }
@@ -118,6 +126,10 @@ impl Route {
             concurrency: self.concurrency,
             max_attempts: self.max_attempts,
             backoff: self.backoff,
+            require: self.require.clone().unwrap_or_default(),
+            allow: self.allow.clone(),
+            repeats: self.repeats,
+            notify: self.notify.clone(),
             ..Rules::default()
         }
     }
@@ -160,6 +172,12 @@ impl Route {
             ("receipt", require(is_pointer, || "must be a JSON pointer, such as \"/id\"")),
             ("id_placeholder", require(self.id_placeholder.as_deref() != Some(""), || "must not be empty")),
             ("statuses", self.statuses.validate()),
+            ("repeats.within", self.repeats.map_or(Ok(()), |repeats| duration(repeats.within, limits::WINDOW))),
+            ("notify.route", self.notify.as_ref().map_or(Ok(()), |notify| limits::name(&notify.route))),
+            (
+                "notify.on",
+                require(self.notify.as_ref().is_none_or(names_steps), || "must list states other than `queued`"),
+            ),
         ];
         checks.into_iter().try_for_each(|(key, check)| check.map_err(|problem| self.error(name, key, problem)))
     }
@@ -175,6 +193,11 @@ impl Statuses {
         let refuses_success = self.retry.union(&self.rejected).any(|&status| status < 300);
         limits::require(!refuses_success, || "a 2xx status is never proof of a refusal")
     }
+}
+
+/// `queued` is no step of the history, so nothing could be told of it.
+fn names_steps(notify: &Notify) -> bool {
+    !notify.on.is_empty() && !notify.on.contains(&State::Queued)
 }
 
 /// A literal URL without its credentials, or else the name of its variable or file.

@@ -20,6 +20,7 @@ pub(crate) struct Config {
     pub database: Database,
     pub broker: Broker,
     pub metrics: Metrics,
+    pub retention: Retention,
     pub routes: BTreeMap<String, Route>,
 }
 
@@ -65,6 +66,22 @@ impl Default for Metrics {
     }
 }
 
+/// How long a closed intent keeps its payload, and its record.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Retention {
+    #[serde(with = "humantime_serde")]
+    pub payloads: Duration,
+    #[serde(with = "humantime_serde")]
+    pub records: Duration,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self { payloads: Duration::from_hours(7 * 24), records: Duration::from_hours(90 * 24) }
+    }
+}
+
 impl Config {
     /// Reads `path`, or else `./sendproof.toml` if there is one, and applies the environment.
     ///
@@ -85,6 +102,10 @@ impl Config {
         let (mut config, source) = Source::parse::<Self>(file, text)?;
         let source = Arc::new(source);
         config.broker.validate(&source)?;
+        let Retention { payloads, records } = config.retention;
+        for (key, value) in [("retention.payloads", payloads), ("retention.records", records)] {
+            limits::duration(value, limits::RETENTION).map_err(|problem| source.error(key, problem))?;
+        }
 
         let Self { database, broker, .. } = &mut config;
         let secrets = [&mut database.url, &mut database.password, &mut broker.url, &mut broker.password];

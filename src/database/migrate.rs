@@ -23,6 +23,9 @@ const MIGRATIONS: &[Migration] = &[
     migration!("0004_resolve"),
     migration!("0005_ledger"),
     migration!("0006_relay"),
+    migration!("0007_policy"),
+    migration!("0008_retention"),
+    migration!("0009_grants"),
 ];
 
 const OLDEST_SERVER_VERSION: i32 = 15_00_00;
@@ -138,7 +141,7 @@ async fn try_migrate(database: &Database) -> Result<Vec<&'static str>, MigrateEr
             .await?;
         names.push(migration.name);
     }
-    session.batch("commit").await?;
+    session.batch("select sendproof._regrant(); commit").await?;
     session.mark_idle();
     Ok(names)
 }

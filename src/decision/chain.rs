@@ -61,14 +61,21 @@ impl Entry<'_> {
 impl Decision {
     /// Makes the step, if there is one, the next link of the record's chain.
     pub fn seal(&mut self, at: Time, owner: &str) {
-        let (record, Some(step)) = (&mut self.record, &self.step) else { return };
-        record.seq += 1;
-        // `at` was read before the row was locked.
-        let at = at.max(record.updated_at);
-        record.updated_at = at;
-        let entry = Entry {
+        if self.step.is_some() {
+            self.record.seq += 1;
+            // `at` was read before the row was locked.
+            self.record.updated_at = at.max(self.record.updated_at);
+        }
+        if let Some(hash) = self.entry(owner).map(|entry| entry.hash_after(&self.record.hash)) {
+            self.record.hash = hash;
+        }
+    }
+
+    pub fn entry<'a>(&'a self, owner: &'a str) -> Option<Entry<'a>> {
+        let (record, step) = (&self.record, self.step.as_ref()?);
+        Some(Entry {
             seq: record.seq,
-            at,
+            at: record.updated_at,
             state: record.state.as_str(),
             reason: record.reason.as_str(),
             attempt: step.attempt,
@@ -80,7 +87,6 @@ impl Decision {
             receipt: step.receipt.as_deref(),
             route_version: step.route_version.as_deref(),
             contradiction: step.contradiction,
-        };
-        record.hash = entry.hash_after(&record.hash);
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Proof, Reason, Record, Rules, State, Time};
+use super::{Line, Proof, Reason, Record, Rules, State, Time};
 
 /// A copy of the record that a rule changes.
 pub(super) struct Draft<'a> {
@@ -34,6 +34,14 @@ impl Draft<'_> {
     pub fn wait_until(&mut self, at: Time, reason: Reason) {
         self.enter(State::Pending, reason);
         self.record.due_at = self.record.has_turn().then_some(at.max(self.record.since));
+    }
+
+    /// Gives up its ticket, and waits on a line or for a time.
+    pub fn put_aside(&mut self, line: Option<&Line>, until: Option<Time>) {
+        if self.record.state == State::Queued {
+            self.record.state = State::Pending;
+        }
+        (self.record.line, self.record.due_at) = (line.map(Line::to_string), until);
     }
 
     /// The only way from an attempt back to `pending`, or on to `failed`. It takes the proof, and

@@ -1,6 +1,6 @@
 //! What can happen to an intent, and why an event can be refused.
 
-use super::{Reason, State, Status, Time, Verdict};
+use super::{Line, Reason, State, Status, Time, Verdict};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[allow(dead_code)]
@@ -23,7 +23,7 @@ pub(crate) enum Event {
     Hold {
         reason: Reason,
         why: String,
-        line: Option<String>,
+        line: Option<Line>,
     },
     /// Policy drops it as a repeat.
     Suppress {
@@ -31,7 +31,11 @@ pub(crate) enum Event {
     },
     /// It must wait on this line.
     Park {
-        line: String,
+        line: Line,
+    },
+    /// It cannot be judged or started just now.
+    Postpone {
+        until: Time,
     },
     /// The worker that claimed an attempt says how it ended.
     Result(AttemptResult),
@@ -48,6 +52,9 @@ pub(crate) enum Event {
     },
     Cancel,
     Reopen,
+    Approve {
+        until: Time,
+    },
     /// An operator lets a held intent go on, waiving a repeat.
     Release,
     /// What held it has changed.

@@ -1,11 +1,14 @@
 //! The rules, with no I/O and no clock. [`decide`] is the one way from a record to the next.
 
 mod attempt;
+pub(crate) mod audit;
 pub(crate) mod chain;
 mod delay;
 mod draft;
 mod event;
 mod evidence;
+mod line;
+pub(crate) mod policy;
 mod record;
 mod rules;
 mod state;
@@ -15,6 +18,7 @@ mod verdict;
 
 use draft::Draft;
 pub(crate) use event::{AttemptResult, Event, Evidence, Refusal, Source};
+pub(crate) use line::Line;
 pub(crate) use record::{Decision, Record, Step, Time};
 pub(crate) use rules::*;
 pub(crate) use state::{Reason, codes};
@@ -49,15 +53,17 @@ pub(crate) fn decide(record: &Record, event: &Event, rules: &Rules, now: Time) -
             let is_stranded = *reason == Reason::UNKNOWN_ROUTE && matches!(state, State::Pending | State::Queued);
             ensure(is_stranded || record.is_ready(now), Refusal::Stale)?;
             let step = draft.stop(State::Held, reason.clone(), why);
-            draft.record.line = line.clone().filter(|_| draft.record.state == State::Held);
+            draft.record.line = line.as_ref().map(Line::to_string).filter(|_| draft.record.state == State::Held);
             Some(step)
         }
         Event::Park { line } => {
             ready()?;
-            if state == State::Queued {
-                draft.record.state = State::Pending;
-            }
-            (draft.record.line, draft.record.due_at) = (Some(line.clone()), None);
+            draft.put_aside(Some(line), None);
+            None
+        }
+        Event::Postpone { until } => {
+            ready()?;
+            draft.put_aside(None, Some(*until));
             None
         }
         Event::Result(result) => Some(draft.result(result)?),
@@ -92,6 +98,14 @@ pub(crate) fn decide(record: &Record, event: &Event, rules: &Rules, now: Time) -
             draft.wait_until(now, Reason::REOPENED);
             Some(Step::by("operator", None))
         }
+        Event::Approve { until } => {
+            only(state.is_open() && state != State::Attempted, "an intent that may yet be sent", "approved")?;
+            draft.record.approval = Some(format!("intent:{}", record.id));
+            if state == State::Held && record.reason.awaits_approval() {
+                draft.wait_until(now, Reason::APPROVED);
+            }
+            Some(Step::by("approver", Some(&format!("approved until {}", policy::to_second(*until)))))
+        }
         Event::Release => {
             only(state == State::Held, "a held intent", "released")?;
             let is_repeat = record.reason == Reason::REPEAT;
@@ -117,6 +131,6 @@ pub(crate) fn decide(record: &Record, event: &Event, rules: &Rules, now: Time) -
     Ok(Decision { was: state, record: draft.record, step })
 }
 
-fn ensure(is_so: bool, otherwise: Refusal) -> Result<(), Refusal> {
+fn ensure<E>(is_so: bool, otherwise: E) -> Result<(), E> {
     if is_so { Ok(()) } else { Err(otherwise) }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::State;
+use super::{State, codes};
 
 /// Everything about a route that is neither a secret nor particular to its kind.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ pub(crate) struct Rules {
     pub backoff: Backoff,
     pub replay_within: Option<Duration>,
     pub lookup: Option<LookupTimes>,
+    pub require: Vec<Field>,
+    pub allow: Option<Vec<Allow>>,
     pub repeats: Option<Repeats>,
     pub notify: Option<Notify>,
 }
@@ -37,10 +39,42 @@ impl Default for Rules {
             backoff: Backoff::default(),
             replay_within: None,
             lookup: None,
+            require: Vec::new(),
+            allow: None,
             repeats: None,
             notify: None,
         }
     }
+}
+
+impl Rules {
+    pub fn has_policy(&self) -> bool {
+        !self.require.is_empty() || self.allow.is_some() || self.repeats.is_some()
+    }
+
+    pub fn has_approvals(&self) -> bool {
+        self.allow.iter().flatten().any(|rule| rule.approval)
+    }
+}
+
+codes! {
+    /// What a route can require of an intent.
+    pub(crate) enum Field {
+        Key = "key",
+        SenderEvidence = "sender_evidence",
+        Sender = "sender",
+    }
+}
+
+/// One row of the route matrix. In its globs, `*` is any text and `?` any one character.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Allow {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sender: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub destination: Option<String>,
+    pub approval: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

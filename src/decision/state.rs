@@ -139,6 +139,7 @@ reasons! {
     STORED = "stored",
     NOT_ACCEPTED = "not_accepted",
     REOPENED = "reopened",
+    APPROVED = "approved",
     RELEASED = "released",
     RECHECKED = "rechecked",
     UNKNOWN_ROUTE = "unknown_route",
@@ -166,6 +167,12 @@ reasons! {
 impl Reason {
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    pub const AWAITING_APPROVAL: [Self; 2] = [Self::APPROVAL_REQUIRED, Self::APPROVAL_EXPIRED];
+
+    pub fn awaits_approval(&self) -> bool {
+        Self::AWAITING_APPROVAL.contains(self)
     }
 }
 

@@ -31,6 +31,7 @@ pub(super) async fn examine(config: &Config) -> Vec<Finding> {
     match check_schema(store.database()).await {
         Ok(()) => {
             findings.push(Finding::ok("schema", "this release can run on it"));
+            findings.extend(super::grants::examine(&store).await);
             findings.extend(fleet(config, &store).await);
         }
         Err(error @ (MigrateError::Missing | MigrateError::Outdated { .. })) => {

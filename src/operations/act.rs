@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde::Serialize;
 use uuid::Uuid;
 
-use super::{Action, Failure};
+use super::{Action, Failure, Progress};
 use crate::decision::{Event, Record, Refusal, State, Time, codes, decide};
 use crate::store::{Applied, Filter, Locking, RuleBook, Store, Target};
 
@@ -52,7 +52,8 @@ pub(crate) struct Item {
 }
 
 impl Report {
-    pub(super) fn note(&mut self, id: Uuid, was: Option<State>, outcome: Result<Applied, Refusal>) {
+    /// Gives the reason, if it was refused.
+    pub(super) fn note(&mut self, id: Uuid, was: Option<State>, outcome: Result<Applied, Refusal>) -> Option<String> {
         let (result, state, why) = match outcome {
             Ok(applied) if applied.contradiction => (Effect::Contradiction, Some(applied.state), None),
             Ok(applied) => (Effect::Recorded, Some(applied.state), None),
@@ -68,8 +69,9 @@ impl Report {
         };
         *count += 1;
         if *count <= LISTED {
-            self.results.push(Item { id, result, state, why });
+            self.results.push(Item { id, result, state, why: why.clone() });
         }
+        why
     }
 }
 
@@ -90,7 +92,7 @@ pub(crate) async fn act(
     filter: &Filter,
     action: &Action,
     guards: Guards,
-    progress: &(dyn Fn(usize, usize) + Sync),
+    progress: Progress<'_>,
 ) -> Result<Report, Failure> {
     let by_id_alone = *filter == Filter { ids: filter.ids.clone(), ..Filter::default() };
     let targets = if by_id_alone {
@@ -99,10 +101,8 @@ pub(crate) async fn act(
         }
         let mut seen = HashSet::new();
         filter.ids.iter().filter(|&&id| seen.insert(id)).map(|&id| Target { id, seq: None }).collect()
-    } else if filter.states.is_empty() {
-        store.targets(&Filter { states: action.usual_states().to_vec(), ..filter.clone() }).await?
     } else {
-        store.targets(filter).await?
+        store.targets(&action.narrow(filter.clone())).await?
     };
     act_on(store, &targets, action, guards, progress).await
 }
@@ -112,12 +112,12 @@ pub(crate) async fn act_on(
     targets: &[Target],
     action: &Action,
     guards: Guards,
-    progress: &(dyn Fn(usize, usize) + Sync),
+    progress: Progress<'_>,
 ) -> Result<Report, Failure> {
-    let (event, book) = (action.event()?, store.rule_book().await?);
+    let (event, book) = (action.event(store.now().await?)?, store.rule_book().await?);
     let mut report = guards.start(targets.len())?;
     for (done, batch) in (0..).step_by(BATCH).zip(targets.chunks(BATCH)) {
-        if guards.dry_run || matches!(action, Action::Cancel) {
+        if guards.dry_run || matches!(action, Action::Cancel | Action::Approve(_)) {
             through_function(store, batch, &event, &book, &mut report).await?;
         } else {
             through_ledger(store, batch, &event, &book, &mut report).await?;
@@ -157,7 +157,8 @@ async fn through_function(
     let judge = |target| foresee(as_seen(target, records.get(&target.id))?, event, book, ledger.now);
     let judged: Vec<_> = batch.iter().map(|target| (target.id, judge(target))).collect();
     let allowed: Vec<_> = judged.iter().filter(|(_, outcome)| outcome.is_ok()).map(|&(id, _)| id).collect();
-    let done: HashSet<_> = if report.dry_run { allowed } else { ledger.cancel(&allowed).await? }.into_iter().collect();
+    let done: HashSet<_> =
+        if report.dry_run { allowed } else { ledger.call(event, &allowed).await? }.into_iter().collect();
     ledger.commit().await?;
     for (id, outcome) in judged {
         let outcome = outcome.and_then(|applied| if done.contains(&id) { Ok(applied) } else { Err(Refusal::Stale) });

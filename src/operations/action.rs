@@ -1,17 +1,24 @@
 //! What an operator can do to an intent.
 
+use std::time::Duration;
+
 use super::Failure;
-use crate::decision::{Event, Evidence, Source, State, Status, codes};
+use crate::decision::{Event, Evidence, Reason, Source, State, Status, Time, codes};
+use crate::store::Filter;
 
 /// The same limits as `sendproof.resolve`.
 const EVIDENCE_BYTES: usize = 4096;
 const RECEIPT_BYTES: usize = 1024;
+const APPROVALS: std::ops::RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_hours(366 * 24);
 
 #[derive(Debug, Clone)]
 pub(crate) enum Action {
     Resolve(Resolution),
     Retry,
     Cancel,
+    /// For this long.
+    Approve(Duration),
+    Release,
 }
 
 codes! {
@@ -34,20 +41,31 @@ pub(crate) struct Resolution {
 }
 
 impl Action {
-    /// The states that a filter means when it names none.
-    pub fn usual_states(&self) -> &'static [State] {
-        match self {
-            Self::Resolve(_) => &[State::Unresolved],
-            Self::Retry => &[State::Failed],
-            Self::Cancel => &[State::Pending, State::Queued, State::Held],
+    /// A filter that names no state means the intents that the action is for.
+    pub fn narrow(&self, mut filter: Filter) -> Filter {
+        if !filter.states.is_empty() {
+            return filter;
         }
+        filter.states = match self {
+            Self::Resolve(_) => vec![State::Unresolved],
+            Self::Retry => vec![State::Failed],
+            Self::Cancel => vec![State::Pending, State::Queued, State::Held],
+            Self::Approve(_) | Self::Release => vec![State::Held],
+        };
+        if matches!(self, Self::Approve(_)) && filter.reasons.is_empty() {
+            filter.reasons = Reason::AWAITING_APPROVAL.iter().map(Reason::to_string).collect();
+        }
+        filter
     }
 
-    pub(super) fn event(&self) -> Result<Event, Failure> {
+    pub(super) fn event(&self, now: Time) -> Result<Event, Failure> {
         Ok(match self {
             Self::Resolve(resolution) => resolution.event()?,
             Self::Retry => Event::Reopen,
             Self::Cancel => Event::Cancel,
+            Self::Approve(period) if APPROVALS.contains(period) => Event::Approve { until: now + *period },
+            Self::Approve(_) => return Err(Failure::Invalid("an approval lasts from a second to a year".into())),
+            Self::Release => Event::Release,
         })
     }
 }

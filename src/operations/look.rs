@@ -36,6 +36,8 @@ pub(crate) struct RouteStatus {
     pub route: String,
     pub workers: i64,
     pub paused: bool,
+    /// Who last paused or resumed it.
+    pub switched_by: Option<String>,
     /// Intents by state. A state with none is left out.
     pub states: BTreeMap<State, i64>,
     pub oldest_unresolved_seconds: Option<f64>,
@@ -52,8 +54,15 @@ pub(crate) async fn overview(store: &Store, states: &[State]) -> Result<Overview
     let (tally, known) = try_join!(store.tally(states), store.routes())?;
     let mut routes: BTreeMap<String, RouteStatus> = BTreeMap::new();
     for route in known.into_iter().filter(|route| route.is_live || route.paused) {
-        routes
-            .insert(route.name, RouteStatus { workers: route.workers, paused: route.paused, ..RouteStatus::default() });
+        routes.insert(
+            route.name,
+            RouteStatus {
+                workers: route.workers,
+                paused: route.paused,
+                switched_by: route.switched_by,
+                ..RouteStatus::default()
+            },
+        );
     }
     for row in tally {
         let route = routes.entry(row.route).or_default();

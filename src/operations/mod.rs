@@ -2,15 +2,26 @@
 
 mod act;
 mod action;
+mod audit;
+mod explain;
+mod import;
 mod look;
+mod pack;
+mod sheet;
+mod standing;
 
 pub(crate) use act::{Guards, Report, act};
 pub(crate) use action::{Action, Finding, Resolution};
+pub(crate) use audit::verify;
+pub(crate) use explain::{Explanation, explain};
+pub(crate) use import::import;
 pub(crate) use look::{Detail, Overview, overview, show};
+pub(crate) use pack::{Pack, pack};
+pub(crate) use sheet::{read_sheet, write_sheet};
 use uuid::Uuid;
 
 use crate::database::DbError;
-use crate::store::{Enqueued, Intent, Store};
+use crate::store::{Enqueued, Filter, Intent, Store};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Failure {
@@ -24,6 +35,19 @@ pub(crate) enum Failure {
     Refused(String),
     #[error(transparent)]
     Database(#[from] DbError),
+}
+
+/// Told how many are done, and of how many.
+pub(crate) type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
+
+/// A mistyped name must not pass for a pause, so the route must be known here or to the caller.
+pub(crate) async fn set_paused(store: &Store, route: &str, paused: bool, is_configured: bool) -> Result<(), Failure> {
+    let on_route = Filter { routes: vec![route.to_owned()], ..Filter::default() };
+    let is_registered = store.routes().await?.iter().any(|known| known.name == route);
+    if !is_configured && !is_registered && store.list(&on_route, None, 1).await?.is_empty() {
+        return Err(Failure::Refused(format!("no process, intent or configuration names the route {route:?}")));
+    }
+    Ok(store.set_paused(route, paused).await?)
 }
 
 /// Stores all of them or none.

@@ -2,8 +2,10 @@
 
 mod dispatch;
 mod gauges;
+mod retention;
 mod sweep;
 
 pub(crate) use dispatch::Dispatcher;
 pub(crate) use gauges::Gauges;
+pub(crate) use retention::retain;
 pub(crate) use sweep::sweep;

@@ -6,7 +6,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use crate::database::DbError;
-use crate::decision::{Event, Reason, Record, State};
+use crate::decision::{Event, Line, Reason, Record, State};
 use crate::presence::View;
 use crate::store::{Chore, Locking, Store};
 use crate::telemetry::Outage;
@@ -68,7 +68,7 @@ fn event_for(chore: Chore, record: &Record) -> Option<Event> {
         Chore::Strand => record.state.is_waiting().then(|| Event::Hold {
             reason: Reason::UNKNOWN_ROUTE,
             why: "no running process has this route".into(),
-            line: Some(Reason::UNKNOWN_ROUTE.to_string()),
+            line: Some(Line::UnknownRoute),
         }),
     }
 }

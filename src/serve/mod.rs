@@ -116,6 +116,7 @@ async fn start(config: &Config, role: Role, traces: Option<&Traces>, tasks: &mut
             Dispatcher::new(store.clone(), broker.publisher(), config.broker.republish_after, fleet.clone(), only);
         tasks.background.spawn(dispatcher.run());
         tasks.background.spawn(relay::sweep(store.clone(), fleet));
+        tasks.background.spawn(relay::retain(store.clone(), config.retention));
     }
     probes.set_ready();
     let (database, broker, routes) = (store.database().describe(), broker.describe(), config.routes.len());

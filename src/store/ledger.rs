@@ -22,6 +22,13 @@ pub(crate) enum Locking {
     Skip,
 }
 
+/// The route's lock. A pause takes it alone, and so do claims that depend on each other.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct RouteLock<'a> {
+    pub route: Option<&'a str>,
+    pub alone: bool,
+}
+
 /// Dropping it rolls back, at the price of its connection.
 pub(crate) struct Ledger {
     pub(super) session: Session,
@@ -29,6 +36,8 @@ pub(crate) struct Ledger {
     pub now: Time,
     /// False from a restore or failover until it is dealt with.
     pub same_lineage: bool,
+    /// Whether the route that the transaction claims for is paused.
+    pub paused: bool,
     pub(super) owner: String,
     /// The locked records, and whether each has changed.
     records: HashMap<Uuid, (Record, bool)>,
@@ -39,25 +48,36 @@ pub(crate) struct Ledger {
 
 impl Store {
     pub async fn begin(&self) -> Result<Ledger, DbError> {
-        Ok(Ledger::begin_with(self, "select", args![]).await?.0)
+        Ok(Ledger::begin_with(self, RouteLock::default(), "select", args![]).await?.0)
     }
 
     /// Begins and locks in one round trip.
     pub async fn begin_locking(&self, ids: &[Uuid], locking: Locking) -> Result<Ledger, DbError> {
-        let (mut ledger, rows) = Ledger::begin_with(self, LOCK, args![ids, locking == Locking::Wait]).await?;
+        self.begin_under(RouteLock::default(), ids, locking).await
+    }
+
+    pub async fn begin_under(&self, lock: RouteLock<'_>, ids: &[Uuid], locking: Locking) -> Result<Ledger, DbError> {
+        let (mut ledger, rows) = Ledger::begin_with(self, lock, LOCK, args![ids, locking == Locking::Wait]).await?;
         ledger.keep(&rows)?;
         Ok(ledger)
     }
 }
 
 impl Ledger {
-    pub(super) async fn begin_with(store: &Store, sql: &str, args: Args<'_>) -> Result<(Self, Vec<Row>), DbError> {
+    pub(super) async fn begin_with(
+        store: &Store,
+        lock: RouteLock<'_>,
+        sql: &str,
+        args: Args<'_>,
+    ) -> Result<(Self, Vec<Row>), DbError> {
         let session = store.database.session().await?;
         session.mark_open();
         let actor = &*store.actor;
         let ((), began, rows) = try_join!(
             session.batch("begin isolation level read committed"),
-            async { session.query("select * from sendproof._begin($1)", args![actor]).await },
+            async {
+                session.query("select * from sendproof._begin($1, $2, $3)", args![actor, lock.route, lock.alone]).await
+            },
             session.query(sql, args),
         )?;
         let began = only(began)?;
@@ -66,6 +86,7 @@ impl Ledger {
             now: began.try_get("now")?,
             owner: began.try_get("owner")?,
             same_lineage: began.try_get("same_lineage")?,
+            paused: began.try_get("paused")?,
             records: HashMap::new(),
             lines: Vec::new(),
             follow_ups: Vec::new(),
@@ -74,7 +95,6 @@ impl Ledger {
         Ok((ledger, rows))
     }
 
-    #[allow(dead_code)]
     pub async fn lock(&mut self, ids: &[Uuid], locking: Locking) -> Result<(), DbError> {
         let rows = self.session.query(LOCK, args![ids, locking == Locking::Wait]).await?;
         self.keep(&rows)
@@ -120,7 +140,6 @@ impl Ledger {
     }
 
     /// Writes what was decided and forgets the records, so that a long transaction stays small.
-    #[allow(dead_code)]
     pub async fn write(&mut self) -> Result<(), DbError> {
         self.write_then(None).await
     }
@@ -164,12 +183,6 @@ impl Ledger {
         self.lines.clear();
         self.follow_ups.clear();
         Ok(())
-    }
-
-    /// Cancels through the public function, which is all that hosts and approvers are granted.
-    pub async fn cancel(&self, ids: &[Uuid]) -> Result<Vec<Uuid>, DbError> {
-        let rows = self.session.query("select id from unnest($1) id where sendproof.cancel(id)", args![ids]).await?;
-        rows::ids(&rows)
     }
 }
 

@@ -15,13 +15,17 @@ macro_rules! args {
 }
 
 mod agenda;
+mod audit;
 mod enqueue;
 mod fleet;
+mod grants;
 mod health;
 mod ledger;
 mod messages;
 mod params;
+mod policy;
 mod reading;
+mod retention;
 mod rows;
 mod tally;
 #[cfg(test)]
@@ -30,12 +34,15 @@ mod tests;
 use std::sync::Arc;
 
 pub(crate) use agenda::{Chore, Dispatched, Floors, Wanted};
+pub(crate) use audit::Verified;
 pub use enqueue::{EnqueueError, Enqueued, Intent, OnConflict, Stored, enqueue};
 pub(crate) use fleet::{ALIVE, Fleet, Presence, RuleBook};
+pub(crate) use grants::Role;
 pub(crate) use health::Health;
-pub(crate) use ledger::{Applied, Ledger, Locking};
+pub(crate) use ledger::{Applied, Ledger, Locking, RouteLock};
 pub(crate) use messages::Fetched;
-pub(crate) use reading::{Filter, IntentView, StepView, Target};
+pub(crate) use policy::PolicyNotes;
+pub(crate) use reading::{Filter, IntentView, Reissue, StepView, Target};
 pub(crate) use tally::{RouteRow, Tally};
 use tokio_postgres::Row;
 
@@ -63,7 +70,7 @@ impl Store {
 
     /// Runs one statement that writes, at our isolation level and under our name.
     async fn write(&self, sql: &str, args: params::Args<'_>) -> Result<Vec<Row>, DbError> {
-        let (ledger, rows) = Ledger::begin_with(self, sql, args).await?;
+        let (ledger, rows) = Ledger::begin_with(self, RouteLock::default(), sql, args).await?;
         ledger.commit().await?;
         Ok(rows)
     }

@@ -4,10 +4,11 @@ use serde::Serialize;
 use tokio_postgres::Row;
 use uuid::Uuid;
 
-use super::Store;
 use super::params::column;
 use super::rows::{self, Columns, select_records};
+use super::{Store, only};
 use crate::database::DbError;
+use crate::decision::policy::Permit;
 use crate::decision::{Record, State, Time};
 
 /// Which intents. Every field that is set must match.
@@ -16,7 +17,7 @@ pub(crate) struct Filter {
     pub ids: Vec<Uuid>,
     pub routes: Vec<String>,
     pub states: Vec<State>,
-    pub reason: Option<String>,
+    pub reasons: Vec<String>,
     pub destination: Option<String>,
     pub key: Option<String>,
     pub sender: Option<String>,
@@ -71,6 +72,11 @@ pub(crate) struct StepView {
 }
 
 impl StepView {
+    /// The grounds of a claim, on a route that has a policy.
+    pub fn permit(&self) -> Option<Permit> {
+        serde_json::from_str(self.evidence.as_deref().filter(|_| self.source.as_deref() == Some("policy"))?).ok()
+    }
+
     /// Its evidence in one line.
     pub fn summary(&self) -> String {
         let said =
@@ -80,10 +86,19 @@ impl StepView {
             said,
             self.http_status.map(|status| format!("HTTP {status}")),
             self.receipt.as_ref().map(|receipt| format!("receipt {receipt}")),
-            self.evidence.clone(),
+            self.permit().map(|permit| permit.to_string()).or(self.evidence.clone()),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
     }
+}
+
+/// A later call that named the intent's key.
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Reissue {
+    pub result: String,
+    pub owner: String,
+    pub times: i64,
+    pub last_at: Time,
 }
 
 /// An intent to act on, and the step at which the actor saw it, if that matters.
@@ -140,7 +155,7 @@ impl Store {
                 filter.ids,
                 filter.routes,
                 column(&filter.states, |state| state.as_str()),
-                filter.reason,
+                filter.reasons,
                 filter.destination,
                 filter.key,
                 filter.sender,
@@ -154,8 +169,32 @@ impl Store {
         .await
     }
 
+    pub async fn now(&self) -> Result<Time, DbError> {
+        Ok(only(self.query("select clock_timestamp()", args![]).await?)?.try_get(0)?)
+    }
+
     pub async fn history(&self, id: Uuid) -> Result<Vec<StepView>, DbError> {
         self.query(sql!("read_history"), args![id]).await?.iter().map(step).collect()
+    }
+
+    pub async fn reissues(&self, id: Uuid) -> Result<Vec<Reissue>, DbError> {
+        let statement = "select result, owner, count(*), max(at) from sendproof.reissues where intent_id = $1 \
+                         group by 1, 2 order by 4";
+        let rows = self.query(statement, args![id]).await?;
+        let reissues = rows.iter().map(Columns::of).map(|mut columns| {
+            Ok(Reissue {
+                result: columns.take()?,
+                owner: columns.take()?,
+                times: columns.take()?,
+                last_at: columns.take()?,
+            })
+        });
+        reissues.collect()
+    }
+
+    /// The open intent that has the turn of this one's ordering key.
+    pub async fn ahead_of(&self, id: Uuid) -> Result<Option<Uuid>, DbError> {
+        Ok(rows::ids(&self.query(sql!("read_head_of_key"), args![id]).await?)?.pop().filter(|&head| head != id))
     }
 
     pub async fn records(&self, ids: &[Uuid]) -> Result<Vec<Record>, DbError> {

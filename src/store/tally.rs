@@ -24,6 +24,8 @@ pub(crate) struct RouteRow {
     pub workers: i64,
     pub paused: bool,
     pub contradictions: i64,
+    /// Who last paused or resumed it.
+    pub switched_by: Option<String>,
 }
 
 impl Store {
@@ -52,6 +54,7 @@ impl Store {
                 workers: columns.take()?,
                 paused: columns.take()?,
                 contradictions: columns.take()?,
+                switched_by: columns.take()?,
             })
         };
         rows.iter().map(route).collect()

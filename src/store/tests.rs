@@ -8,8 +8,8 @@ use super::*;
 use crate::config::{self, Secret};
 use crate::database::migrate::migrate;
 use crate::decision::tests::world::{World, routes};
-use crate::decision::tests::{evidence, way_to};
-use crate::decision::{Event, Record, Rules, Source, State, Status, Time, decide};
+use crate::decision::tests::{after, evidence, hold, way_to};
+use crate::decision::{Event, Reason, Record, Rules, Source, State, Status, Time, decide};
 
 fn connect(url: &url::Url) -> Store {
     let settings = config::Database { url: Some(Secret::literal(url.to_string())), ..Default::default() };
@@ -50,7 +50,7 @@ fn records() -> Vec<Record> {
         }
     }
     for &state in State::ALL {
-        let record = crate::decision::tests::after(&routes()[0], &way_to(state));
+        let record = after(&routes()[0], &way_to(state));
         keep(&record);
         decide(&record, &Event::Restore, &routes()[0], record.since + Duration::from_secs(99))
             .iter()
@@ -59,6 +59,7 @@ fn records() -> Vec<Record> {
     let long_ago = |record: Record| Record { due_at: record.due_at.map(|_| Time::UNIX_EPOCH), ..record };
     shapes
         .into_values()
+        .chain([after(&routes()[0], &[hold(Reason::APPROVAL_EXPIRED)])])
         .map(|record| Record { since: Time::UNIX_EPOCH, updated_at: Time::UNIX_EPOCH, ..long_ago(record) })
         .collect()
 }
@@ -67,6 +68,7 @@ fn records() -> Vec<Record> {
 fn calls() -> Vec<(Event, String)> {
     let mut calls = vec![
         (Event::Cancel, "sendproof.cancel($1)".to_owned()),
+        (Event::Approve { until: Time::UNIX_EPOCH }, "sendproof._approve_intent($1, 'epoch')".to_owned()),
         (Event::Reopen, "sendproof._reopen($1, null, null, null, null)".to_owned()),
         (Event::Abandon { why: "seen".into() }, "sendproof.resolve($1, 'abandoned', 'seen')".to_owned()),
     ];

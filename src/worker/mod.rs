@@ -7,6 +7,7 @@ mod attempt;
 mod backlog;
 mod intake;
 mod round;
+mod vetting;
 
 use std::sync::Arc;
 use std::time::Duration;

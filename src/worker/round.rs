@@ -10,10 +10,11 @@ use uuid::Uuid;
 use super::Worker;
 use super::attempt::{Claim, storable};
 use super::backlog::Candidate;
+use super::vetting::Vetting;
 use crate::database::DbError;
 use crate::decision::{Event, State};
 use crate::providers::Message;
-use crate::store::{Ledger, Locking};
+use crate::store::{Ledger, Locking, RouteLock};
 
 /// How soon to look again at something that only another transaction can change.
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
@@ -62,7 +63,9 @@ impl Worker {
         let ids: Vec<_> = results.chain(candidates.iter().map(|candidate| candidate.message.id)).collect();
         // Taken before the database reads its clock, so this deadline is never later than the recorded one.
         let deadline = Instant::now() + self.route.rules.timeout;
-        let mut ledger = self.store.begin_locking(&ids, Locking::Skip).await?;
+        let (name, rules) = (self.route.name.as_str(), &self.route.rules);
+        let lock = RouteLock { route: Some(name), alone: rules.repeats.is_some() };
+        let mut ledger = self.store.begin_under(lock, &ids, Locking::Skip).await?;
         if !ledger.same_lineage {
             decided.postponed = self.unstored.iter().map(|ended| ended.id).collect();
             return ledger.roll_back().await;
@@ -70,13 +73,15 @@ impl Worker {
 
         decided.postponed = self.store_results(&mut ledger).await?;
         let (room, token) = (self.room().saturating_sub(decided.postponed.len()), fastrand::i64(..));
+        let mut vetting = Vetting::load(&ledger, &ids[self.unstored.len()..], rules).await?;
         for candidate in candidates {
             if decided.claims.len() == room {
                 break;
             }
-            decided.claims.extend(self.consider(&mut ledger, candidate, token, deadline));
+            decided.claims.extend(self.consider(&mut ledger, &mut vetting, candidate, token, deadline));
             decided.settled += 1;
         }
+        ledger.keep_policy_notes(name, &vetting.notes).await?;
         ledger.commit().await
     }
 
@@ -108,7 +113,14 @@ impl Worker {
     }
 
     /// A ticket permits nothing: only a record that is locked, ready and of this route can be claimed.
-    fn consider(&self, ledger: &mut Ledger, candidate: &Candidate, token: i64, deadline: Instant) -> Option<Claim> {
+    fn consider(
+        &self,
+        ledger: &mut Ledger,
+        vetting: &mut Vetting,
+        candidate: &Candidate,
+        token: i64,
+        deadline: Instant,
+    ) -> Option<Claim> {
         let (route, fetched) = (&self.route, &candidate.message);
         let record =
             ledger.record(fetched.id).filter(|record| record.route == route.name && record.is_ready(ledger.now))?;
@@ -119,12 +131,17 @@ impl Worker {
             payload: fetched.payload.clone()?,
             headers: fetched.headers.clone(),
         };
-        let event = match route.provider.check(&message) {
-            Ok(()) => Event::Claim { claim: token, permit: None },
-            Err(invalid) => Event::Invalid { why: storable(invalid.0) },
+        let (rules, now) = (&route.rules, ledger.now);
+        let vetted = if ledger.paused { Err(Event::Postpone { until: now }) } else { vetting.vet(record, rules, now) };
+        let is_valid = || route.provider.check(&message).map_err(|invalid| Event::Invalid { why: storable(invalid.0) });
+        let permit = match vetted.and_then(|permit| is_valid().map(|()| permit)) {
+            Ok(permit) => permit,
+            Err(stop) => return ledger.apply(message.id, &stop, rules).ok().and(None),
         };
+        let claim = Event::Claim { claim: token, permit: permit.to_evidence() };
         let applied =
-            ledger.apply(message.id, &event, &route.rules).ok().filter(|applied| applied.state == State::Attempted)?;
+            ledger.apply(message.id, &claim, rules).ok().filter(|applied| applied.state == State::Attempted)?;
+        vetting.claimed(message.id, permit, rules);
         waited.into_iter().for_each(|seconds| self.meters.start_delay.record(seconds));
         Some(Claim { message, number: applied.attempts, token, deadline })
     }

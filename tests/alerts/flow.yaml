@@ -166,3 +166,22 @@ tests:
             exp_annotations:
               summary: "No worker serves route _unknown."
               runbook_url: https://runbook.example/sendproof#sendproofroutewithoutworker
+
+  - name: one hold is approved in time, and another is left
+    interval: 1m
+    input_series:
+      - series: sendproof_intents{route="chat", state="held", pod="a"}
+        values: 1+0x10 0 3+0x20
+      - series: sendproof_intents{route="chat", state="held", pod="b"}
+        values: 1+0x10 0 3+0x20
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: SendproofIntentsHeld
+        exp_alerts: []
+      - eval_time: 28m
+        alertname: SendproofIntentsHeld
+        exp_alerts:
+          - exp_labels: { severity: warning, route: chat }
+            exp_annotations:
+              summary: "Policy holds 3 of route chat."
+              runbook_url: https://runbook.example/sendproof#sendproofintentsheld

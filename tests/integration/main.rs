@@ -1,5 +1,7 @@
 //! The whole product, tested from outside against real PostgreSQL and RabbitMQ. Run with `./dev test`.
 
+mod approvals;
+mod audit;
 mod broker;
 mod chart;
 mod cli;
@@ -9,12 +11,19 @@ mod crashes;
 mod delivery;
 mod doctor;
 mod enqueue;
+mod explain;
+mod hosts;
 mod http;
 mod migrations;
 mod monitoring;
+mod policy;
+mod repeats;
 mod resolve;
+mod retention;
 mod retries;
+mod roles;
 mod secrets;
+mod sheets;
 mod support;
 mod tls;
 mod traces;

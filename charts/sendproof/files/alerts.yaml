@@ -48,6 +48,15 @@ groups:
           summary: "An intent of route {{ $labels.route }} has waited for {{ $value | humanizeDuration }}."
           runbook_url: https://runbook.example/sendproof#sendproofbacklogaging
 
+      - alert: SendproofIntentsHeld
+        expr: max by (namespace, route) (sendproof_intents{state="held"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Policy holds {{ $value | humanize }} of route {{ $labels.route }}."
+          runbook_url: https://runbook.example/sendproof#sendproofintentsheld
+
       - alert: SendproofAttemptsFailing
         expr: |
           sum by (namespace, route) (rate(sendproof_attempts_total{verdict!="acknowledged"}[10m]))

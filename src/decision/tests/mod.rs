@@ -2,7 +2,9 @@
 
 mod histories;
 mod pairs;
+mod policy;
 mod rules;
+mod trails;
 pub(crate) mod world;
 
 use std::time::Duration;

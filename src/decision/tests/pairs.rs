@@ -11,6 +11,8 @@ invalid          fail  fail  .     .     .     .     .     .     .     .     .
 hold             held  held  .     .     .     .     .     .     .     .     .
 suppress         canc  canc  .     .     .     .     .     .     .     .     .
 park             pend  pend  .     .     .     .     .     .     .     .     .
+postpone         pend  pend  .     .     .     .     .     .     .     .     .
+approve          pend  queu  held  .     unre  .     .     .     .     .     .
 accepted         ackn! ackn! ackn! ackn  ackn  .     .     .     ackn! ackn! ackn
 deferred         .     .     .     pend  pend  ackn! conf! unde! .     .     .
 rejected         .     .     .     fail  fail  ackn! conf! unde! .     .     .
@@ -42,7 +44,9 @@ fn event(name: &str) -> Event {
         "invalid" => Event::Invalid { why: why() },
         "hold" => hold(Reason::APPROVAL_EXPIRED),
         "suppress" => Event::Suppress { why: why() },
-        "park" => Event::Park { line: why() },
+        "park" => Event::Park { line: Line::UnknownRoute },
+        "postpone" => Event::Postpone { until: at(1000) },
+        "approve" => Event::Approve { until: at(1000) },
         "accepted" => result(1, ACCEPTED),
         "deferred" => result(1, DEFERRED),
         "rejected" => result(1, REJECTED),

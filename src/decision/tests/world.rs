@@ -77,22 +77,22 @@ impl World {
         moves
     }
 
-    pub fn play(&mut self, action: Move, rules: &Rules) {
-        let event = match action {
-            Move::Wait => return self.now += Duration::from_secs(20),
+    /// Gives the decision, if the move led to one.
+    pub fn play(&mut self, action: Move, rules: &Rules) -> Option<Decision> {
+        match action {
+            Move::Wait => self.now += Duration::from_secs(20),
             Move::End(attempt, truth, report) => {
                 self.truths[attempt as usize - 1] = truth;
                 self.reports.insert((attempt, report));
-                return;
             }
-            other => self.event(other),
-        };
-        if let Some(Ok(decision)) = event.map(|event| decide(&self.record, &event, rules, self.now)) {
-            self.judge(&decision, rules);
-            self.reopenings += usize::from(action == Move::Reopen);
-            self.truths.resize(decision.record.attempts as usize, Truth::Claimed);
-            self.record = decision.record;
+            _ => {}
         }
+        let decision = decide(&self.record, &self.event(action)?, rules, self.now).ok()?;
+        self.judge(&decision, rules);
+        self.reopenings += usize::from(action == Move::Reopen);
+        self.truths.resize(decision.record.attempts as usize, Truth::Claimed);
+        self.record = decision.record.clone();
+        Some(decision)
     }
 
     fn event(&self, action: Move) -> Option<Event> {

@@ -4,7 +4,7 @@ where (cardinality($1) = 0 or id = any ($1))
   and (cardinality($2) = 0 or route = any ($2))
   -- Naming every route lets the index that starts with it serve.
   and (cardinality($3) = 0 or state = any ($3) and route = any (sendproof._routes()))
-  and ($4 is null or reason = $4)
+  and (cardinality($4) = 0 or reason = any ($4))
   and ($5 is null or destination = $5)
   and ($6 is null or key = $6)
   and ($7 is null or sender = $7)

@@ -92,6 +92,11 @@ impl Database {
         })
     }
 
+    /// Sends these statements and does not wait for the answer.
+    pub fn execute_unheard(self, sql: &'static str) {
+        RUNTIME.spawn(async move { self.0.batch_execute(sql).await });
+    }
+
     /// Every table of ours, for the few tests that must hold whatever the tables are.
     pub fn tables(&self) -> Vec<String> {
         let sql = "select oid::regclass::text from pg_class

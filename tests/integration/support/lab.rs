@@ -32,6 +32,7 @@ pub struct Lab {
     folder: TempDir,
     config: Mutex<Table>,
     routes: Mutex<BTreeSet<String>>,
+    users: Mutex<Vec<String>>,
     environment: Mutex<Vec<(String, String)>>,
     processes: Mutex<Vec<Process>>,
 }
@@ -46,10 +47,28 @@ pub struct Output {
 
 impl Lab {
     /// A migrated database on the shared PostgreSQL, and queues on the shared RabbitMQ.
+    ///
+    /// Its processes have only the `service` role, so every test also shows that this is enough.
     pub fn new() -> Self {
         let lab = Self::unmigrated();
         lab.cli("migrate");
+        lab.set("database.url", lab.user("service"));
         lab
+    }
+
+    /// The URL of a new database user that has this role and nothing else.
+    pub fn user(&self, role: &str) -> Url {
+        let (name, mut url) = (format!("{}_{role}", self.name), self.database_url.clone());
+        self.execute(&format!("create role {name} login password '{name}'"));
+        self.users.lock().unwrap().push(name.clone());
+        let granted = self.cli_as(&self.database_url, &format!("grant {role} {name}"));
+        assert_eq!(granted.status, Some(0), "{granted:?}");
+        url.set_username(&name).and(url.set_password(Some(&name))).unwrap();
+        url
+    }
+
+    pub fn cli_as(&self, database_url: &Url, words: &str) -> Output {
+        finish(self.command(words).env("SENDPROOF_DATABASE_URL", database_url.as_str()))
     }
 
     pub fn unmigrated() -> Self {
@@ -70,6 +89,7 @@ impl Lab {
             admin_url,
             config: Mutex::default(),
             routes: Mutex::default(),
+            users: Mutex::default(),
             environment: Mutex::default(),
             processes: Mutex::default(),
         };
@@ -162,9 +182,7 @@ impl Lab {
     }
 
     pub fn try_cli(&self, words: &str) -> Output {
-        let output = self.command(words).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Output { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        finish(&mut self.command(words))
     }
 
     /// Runs a command that must succeed, and returns what it printed.
@@ -204,12 +222,20 @@ impl Lab {
     }
 
     fn remove_from_servers(&self) {
-        Database::connect(&self.admin_url).execute(&format!("drop database {} with (force)", self.name));
+        let admin = Database::connect(&self.admin_url);
+        admin.execute(&format!("drop database {} with (force)", self.name));
+        self.users.lock().unwrap().iter().for_each(|user| admin.execute(&format!("drop role {user}")));
         let broker = self.broker();
         for route in self.routes.lock().unwrap().iter() {
             broker.delete(&self.queue(route));
         }
     }
+}
+
+fn finish(command: &mut Command) -> Output {
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Output { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }
 
 impl Deref for Lab {

@@ -1,0 +1,74 @@
+-- Roles. Each holds the least that its commands need.
+
+-- Every privilege of every role, as the words between GRANT and TO.
+create function sendproof._privileges(role text) returns setof text
+language sql stable set search_path = pg_catalog, pg_temp as $$
+    with listed (roles, privilege, objects) as (values
+        ('*', 'usage on schema', 'sendproof'),
+        ('*', 'select on', 'intents transitions migrations progress history reissues contradictions routes processes gates grants'),
+        ('*', 'select (id, created_at, not_before, expires_at, max_attempts, route, scope, key, destination, '
+              'ordering_key, sender, sender_evidence, approval, created_by, fingerprint) on', 'outbox'),
+        ('*', 'execute on function', '_begin _routes _facts'),
+        ('host operator service', 'insert on', 'outbox'),
+        ('host operator service', 'execute on function', 'send derive_key'),
+        ('host approver operator service', 'execute on function', 'cancel'),
+        ('approver operator service', 'select on', 'outbox excerpts'),
+        ('approver operator service', 'execute on function', 'approve _approve_intent'),
+        ('operator service', 'execute on function', 'resolve _lock _store _append _follow_up _switch'),
+        ('service', 'select, update on', 'progress approvals'),
+        ('service', 'select, insert, update on', 'routes excerpts firsts'),
+        ('service', 'select, insert, update, delete on', 'processes gates wakeups'),
+        ('service', 'execute on function',
+         '_messages _lock_approvals _dispatch _wake _unpark _release _overdue _is_open _erase_payloads _remove_records')
+    )
+    select privilege || ' ' || case when object = 'sendproof' then object else 'sendproof.' || object end
+    from listed, unnest(string_to_array(objects, ' ')) object
+    where roles = '*' or role = any (string_to_array(roles, ' '))
+$$;
+
+-- With no role, it takes them all away.
+create function sendproof._grant(role text, db_user text) returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+    privilege text;
+begin
+    if not exists (select from pg_roles where rolname = db_user) then
+        perform sendproof._refuse('42704', format('there is no database user %L', db_user), 'CREATE ROLE makes one.');
+    end if;
+    if db_user = (select pg_get_userbyid(nspowner) from pg_namespace where nspname = 'sendproof') then
+        perform sendproof._refuse('22023', format('%L owns the schema, so no role can limit it', db_user));
+    end if;
+    if role is null then
+        execute format('revoke all on all tables in schema sendproof from %1$I;
+                        revoke all on all functions in schema sendproof from %1$I;
+                        revoke all on schema sendproof from %1$I', db_user);
+        delete from sendproof.grants g where g.db_user = _grant.db_user;
+        return;
+    end if;
+    for privilege in select sendproof._privileges(role) loop
+        execute format('grant %s to %I', privilege, db_user);
+    end loop;
+    insert into sendproof.grants values (db_user, role) on conflict do nothing;
+end $$;
+
+-- Runs after every migration. A database's default privileges may have opened the new objects to anyone.
+create function sendproof._regrant() returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+    grantee text;
+begin
+    revoke all on all functions in schema sendproof from public;
+    revoke all on all tables in schema sendproof from public;
+    for grantee in
+        select distinct pg_get_userbyid(given.grantee)
+        from pg_default_acl d, aclexplode(d.defaclacl) given
+        where pg_get_userbyid(d.defaclrole) = current_user and given.grantee not in (0, d.defaclrole)
+    loop
+        execute format('revoke all on all tables in schema sendproof from %1$I;
+                        revoke all on all functions in schema sendproof from %1$I', grantee);
+    end loop;
+    perform sendproof._grant(g.role, g.db_user)
+    from sendproof.grants g
+    join pg_roles r on r.rolname = g.db_user
+    where has_schema_privilege(r.oid, 'sendproof', 'usage');
+end $$;

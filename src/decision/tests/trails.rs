@@ -1,0 +1,54 @@
+//! The audit passes every history that the rules make, and fails forged ones whose hashes are right.
+
+use super::world::{World, routes};
+use super::*;
+use crate::decision::audit::{Fault, Trail};
+
+fn follow(trail: &mut Trail, mut decision: Decision) -> Result<Record, Fault> {
+    decision.seal(at(0), "someone");
+    decision.entry("someone").map_or(Ok(()), |entry| trail.follow(&entry, &decision.record.hash))?;
+    Ok(decision.record)
+}
+
+#[test]
+fn every_history_that_the_rules_make_passes() {
+    for seed in 0..1500 {
+        let (mut random, rules) = (fastrand::Rng::with_seed(seed), &routes()[seed as usize % 3]);
+        let (mut world, mut trail) = (World::new(), Trail::start([0; 32]));
+        for _ in 0..80 {
+            let rare = [Event::Restore, Event::Replay, Event::Approve { until: at(0) }];
+            let decision = match rare.get(random.usize(..40)) {
+                Some(event) => decide(&world.record, event, rules, world.now).ok(),
+                None => world.play(random.choice(world.moves()).unwrap(), rules),
+            };
+            if let Some(decision) = decision {
+                world.record = follow(&mut trail, decision).unwrap_or_else(|fault| panic!("seed {seed}: {fault}"));
+            }
+        }
+        let Record { seq, hash, state, attempts, .. } = world.record;
+        assert_eq!(trail.end(seq, &hash, state.as_str(), attempts), Ok(()), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_forged_step_with_a_sound_hash_is_named() {
+    let forge = |from, state, reason, attempt| {
+        let mut trail = Trail::start([0; 32]);
+        let record = way_to(from).iter().fold(stored(), |record, event| {
+            follow(&mut trail, decide(&record, event, &rules(), at(0)).unwrap()).unwrap()
+        });
+        let step = Some(Step { attempt, ..Step::default() });
+        follow(&mut trail, Decision { was: from, record: Record { state, reason, ..record }, step }).unwrap_err()
+    };
+    let unproved = Fault::Unproved { seq: 4, attempt: 1 };
+    assert_eq!(forge(State::Unresolved, State::Pending, Reason::NOT_ACCEPTED, Some(1)), unproved);
+    assert_eq!(forge(State::Unresolved, State::Failed, Reason::REJECTED, None), unproved);
+    for (from, to, attempt) in [
+        (State::Unresolved, State::Attempted, Some(2)),
+        (State::Acknowledged, State::Pending, None),
+        (State::Unresolved, State::Acknowledged, None),
+        (State::Pending, State::Attempted, Some(1)),
+    ] {
+        assert!(matches!(forge(from, to, Reason::CLAIMED, attempt), Fault::Illegal { seq: 4, .. }), "{from} to {to}");
+    }
+}

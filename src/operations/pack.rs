@@ -1,0 +1,89 @@
+//! The record of one intent, fit to attach to an incident: no payload, reply or exact recipient.
+
+use serde::Serialize;
+use uuid::Uuid;
+
+use super::standing::Standing;
+use super::{Explanation, Failure};
+use crate::decision::{State, Time};
+use crate::store::{Reissue, StepView, Store};
+
+/// A shorter recipient, such as `1`, would match all over the text.
+const SHORTEST_MASKED: usize = 4;
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Pack {
+    pub id: Uuid,
+    pub state: State,
+    pub reason: String,
+    pub route: String,
+    pub route_version: Option<String>,
+    pub scope: String,
+    pub key: Option<String>,
+    pub fingerprint: String,
+    pub sender: Option<String>,
+    pub sender_evidence: Option<String>,
+    pub recipient: RecipientClass,
+    pub approval: Option<String>,
+    pub approval_expires_at: Option<Time>,
+    pub attempts: i32,
+    pub receipt: Option<String>,
+    pub created_at: Time,
+    pub updated_at: Time,
+    /// When the pack was made.
+    pub as_of: Time,
+    pub reissues: Vec<Reissue>,
+    pub explanation: Explanation,
+    pub history: Vec<StepView>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct RecipientClass {
+    pub kind: String,
+    /// The destination pattern of the `allow` rule that matched.
+    pub pattern: Option<String>,
+}
+
+pub(crate) async fn pack(store: &Store, id: Uuid) -> Result<Pack, Failure> {
+    let mut standing = Standing::read(store, id).await?;
+    // Operators and providers may quote the recipient.
+    if let Some(recipient) = standing.facts.destination.as_ref().filter(|name| name.len() >= SHORTEST_MASKED) {
+        let steps = standing.detail.history.iter_mut().filter(|step| step.source.as_deref() != Some("policy"));
+        let texts = steps.flat_map(|step| [&mut step.evidence, &mut step.receipt]);
+        for text in texts.chain([&mut standing.detail.intent.receipt]).flatten() {
+            *text = text.replace(recipient, "[recipient]");
+        }
+    }
+    let explanation = standing.explain();
+    let Standing { detail, facts, rules, permit, reissues, now, .. } = standing;
+    let intent = detail.intent;
+    Ok(Pack {
+        id,
+        state: intent.state,
+        reason: intent.reason,
+        route: intent.route,
+        route_version: intent.route_version,
+        scope: intent.scope,
+        key: intent.key,
+        fingerprint: intent.fingerprint,
+        sender: intent.sender,
+        sender_evidence: intent.sender_evidence,
+        recipient: RecipientClass {
+            kind: rules.kind,
+            pattern: permit.allow.map(|rule| rule.destination.unwrap_or_else(|| "*".into())),
+        },
+        approval: intent.approval,
+        approval_expires_at: permit
+            .approval
+            .map(|used| used.expires_at)
+            .or(facts.approval.map(|named| named.expires_at)),
+        attempts: intent.attempts,
+        receipt: intent.receipt,
+        created_at: intent.created_at,
+        updated_at: intent.updated_at,
+        as_of: now,
+        reissues,
+        explanation,
+        history: detail.history,
+    })
+}

@@ -1,0 +1,113 @@
+//! The facts that policy reads, and what it must remember.
+
+use std::collections::{BTreeMap, HashMap};
+
+use futures_util::try_join;
+use tokio_postgres::Row;
+use uuid::Uuid;
+
+use super::params::column;
+use super::rows::{self, Columns};
+use super::{Ledger, RouteLock, Store};
+use crate::database::DbError;
+use crate::decision::policy::{Approval, Facts};
+use crate::decision::{Event, Rules, Time};
+
+/// What one transaction's rulings leave behind.
+#[derive(Default, PartialEq)]
+pub(crate) struct PolicyNotes {
+    pub used_approvals: BTreeMap<String, Uuid>,
+    /// The intents that were let through, by fingerprint.
+    pub firsts: BTreeMap<Vec<u8>, Vec<(Time, Uuid)>>,
+    /// What intents now wait for. It may have moved unseen, so the relay looks once more after the commit.
+    pub awaited_firsts: Vec<Uuid>,
+    pub awaited_approvals: Vec<(String, Option<Time>)>,
+}
+
+impl Ledger {
+    pub async fn facts(&self, ids: &[Uuid], rules: &Rules) -> Result<HashMap<Uuid, Facts>, DbError> {
+        let within = rules.repeats.map(|repeats| repeats.within.as_secs_f64());
+        let statement = "select * from sendproof._facts($1, make_interval(secs => $2))";
+        self.session.query(statement, args![ids, within]).await?.iter().map(facts).collect()
+    }
+
+    /// Locks the approvals too, and leaves out an intent whose approval another transaction has.
+    pub async fn locked_facts(&self, ids: &[Uuid], rules: &Rules) -> Result<HashMap<Uuid, Facts>, DbError> {
+        let lock = async {
+            if !rules.has_approvals() {
+                return Ok(Vec::new());
+            }
+            rows::ids(&self.session.query("select sendproof._lock_approvals($1)", args![ids]).await?)
+        };
+        let (busy, mut facts) = try_join!(lock, self.facts(ids, rules))?;
+        facts.retain(|id, _| !busy.contains(id));
+        Ok(facts)
+    }
+
+    pub async fn keep_policy_notes(&self, route: &str, notes: &PolicyNotes) -> Result<(), DbError> {
+        if *notes == PolicyNotes::default() {
+            return Ok(());
+        }
+        let used: Vec<_> = notes.used_approvals.iter().collect();
+        let firsts: Vec<_> = notes
+            .firsts
+            .iter()
+            .flat_map(|(print, all)| all.iter().map(move |&(at, id)| (&print[..], at, id)))
+            .collect();
+        self.session
+            .query(
+                sql!("keep_policy_notes"),
+                args![
+                    route,
+                    column(&used, |(name, _)| name.as_str()),
+                    column(&used, |(_, id)| **id),
+                    column(&firsts, |first| first.0),
+                    column(&firsts, |first| first.1),
+                    column(&firsts, |first| first.2),
+                    notes.awaited_firsts,
+                    column(&notes.awaited_approvals, |(name, _)| name.as_str()),
+                    column(&notes.awaited_approvals, |(_, seen)| *seen),
+                ],
+            )
+            .await
+            .map(drop)
+    }
+
+    /// Approves, or else cancels, through functions that lesser roles are granted. Gives the ids that it changed.
+    pub async fn call(&self, event: &Event, ids: &[Uuid]) -> Result<Vec<Uuid>, DbError> {
+        rows::ids(&if let Event::Approve { until } = *event {
+            let statement = "select id from unnest($1) id where sendproof._approve_intent(id, $2)";
+            self.session.query(statement, args![ids, until]).await?
+        } else {
+            self.session.query("select id from unnest($1) id where sendproof.cancel(id)", args![ids]).await?
+        })
+    }
+}
+
+impl Store {
+    /// Waits for the claims under way, and no later one can miss it.
+    pub async fn set_paused(&self, route: &str, paused: bool) -> Result<(), DbError> {
+        let lock = RouteLock { route: Some(route), alone: true };
+        Ledger::begin_with(self, lock, "select sendproof._switch($1, $2)", args![route, paused]).await?.0.commit().await
+    }
+}
+
+fn facts(row: &Row) -> Result<(Uuid, Facts), DbError> {
+    let mut columns = Columns::of(row);
+    let id = columns.take()?;
+    let mut facts = Facts {
+        has_key: columns.take()?,
+        sender: columns.take()?,
+        has_sender_evidence: columns.take()?,
+        destination: columns.take()?,
+        fingerprint: columns.take()?,
+        created_at: columns.take()?,
+        approval: None,
+        first: row.try_get::<_, Option<_>>("first_id")?.zip(row.try_get("first_state")?),
+    };
+    if let (Some(fits), Some(expires_at)) = (columns.take()?, columns.take()?) {
+        facts.approval =
+            Some(Approval { fits, expires_at, by: columns.take()?, at: columns.take()?, used_by: columns.take()? });
+    }
+    Ok((id, facts))
+}
