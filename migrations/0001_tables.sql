@@ -87,7 +87,7 @@ create index progress_expiring on sendproof.progress (expires_at)
     where expires_at is not null and state = any ('{pending,queued,held}');
 create index progress_order on sendproof.progress (route, ordering_key, position) where position is not null;
 create index progress_parked on sendproof.progress (route, line, id) where line is not null;
-create index progress_lookups on sendproof.progress (route, lookup_at) where lookup_at is not null;
+create index progress_lookups on sendproof.progress (route, state, lookup_at) where lookup_at is not null;
 
 create sequence sendproof.positions;
 

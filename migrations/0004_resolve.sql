@@ -23,7 +23,7 @@ begin
         p.reason := 'evidence';
         p.early_refusal := false;
         p.lookup_at := (select clock_timestamp() from sendproof.routes
-                        where name = p.route and status = 'acknowledged' and rules -> 'lookup' <> 'null');
+                        where name = p.route and status = 'acknowledged' and rules #> '{lookup,confirm}' = 'true');
     end if;
     p.receipt := coalesce(p.receipt, receipt);
     perform sendproof._step(p, was, 'operator', evidence, attempt, status, receipt, against);

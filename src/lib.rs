@@ -5,6 +5,7 @@
 
 #![warn(missing_docs)]
 
+mod api;
 mod broker;
 mod cli;
 mod config;
@@ -16,6 +17,7 @@ mod presence;
 mod providers;
 mod relay;
 mod serve;
+mod signing;
 mod store;
 mod telemetry;
 mod tls;
@@ -24,5 +26,5 @@ mod worker;
 
 pub use cli::Program;
 pub use decision::{Doubt, Proof, State, Status, Verdict};
-pub use providers::{Attempt, Invalid, Message, Outcome, Provider};
+pub use providers::{Attempt, Invalid, Message, Outcome, Provider, Setup};
 pub use store::{EnqueueError, Enqueued, Intent, OnConflict, Stored, enqueue};

@@ -60,6 +60,8 @@ pub(super) enum Command {
     Relay,
     /// Take tickets from the broker and call the providers
     Worker,
+    /// Serve the `[api]` listener
+    Api,
     /// Store one intent
     Send(Box<Send>),
     /// Count the intents of each route
@@ -82,6 +84,14 @@ pub(super) enum Command {
     Audit(AuditCommand),
     /// Settle intents with evidence
     Resolve(Resolve),
+    /// Send unresolved intents once more, with the same id and bytes
+    Replay {
+        /// The provider may have accepted them already
+        #[arg(long, required = true)]
+        accept_duplicate_risk: bool,
+        #[command(flatten)]
+        acting: Acting,
+    },
     /// Reopen failed intents, with a fresh budget of attempts
     Retry(Acting),
     /// Withdraw pending, queued or held intents

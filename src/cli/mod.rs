@@ -8,6 +8,7 @@ mod output;
 mod proving;
 mod setup;
 
+use std::error::Error;
 use std::process::ExitCode;
 
 use arguments::{AuditCommand, Cli, Command, ConfigCommand};
@@ -18,18 +19,32 @@ use crate::config::{Config, ConfigError};
 use crate::database::Database;
 use crate::database::migrate::check_schema;
 use crate::operations::{Action, Failure};
+use crate::providers::{Kinds, Provider, Setup};
 use crate::serve::{Role, serve};
 use crate::store::Store;
 use crate::telemetry;
 
 /// The `sendproof` program, for a `main` to run.
 #[derive(Default)]
-pub struct Program {}
+pub struct Program {
+    kinds: Kinds,
+}
 
 impl Program {
     /// The program as it is shipped.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Adds a kind of route, which `kind = "NAME"` then selects. `build` runs once for each such route, and
+    /// should open no connection. Its error is shown, so it must not quote a secret. A built-in kind cannot be replaced.
+    pub fn with_kind<P: Provider>(
+        mut self,
+        name: &str,
+        build: impl Fn(&Setup) -> Result<P, Box<dyn Error + Send + Sync>> + Send + Sync + 'static,
+    ) -> Self {
+        self.kinds.add(name, build);
+        self
     }
 
     /// Reads the process's arguments and does what they say, on a runtime of its own.
@@ -51,19 +66,20 @@ impl Program {
         let store = async || open(&config()?).await;
         match cli.command {
             Command::Init => setup::init(cli.config.as_deref(), out)?,
-            Command::Config(ConfigCommand::Check) => setup::check(&config()?, cli.config.as_deref(), out)?,
+            Command::Config(ConfigCommand::Check) => setup::check(&config()?, &self.kinds, cli.config.as_deref(), out)?,
             Command::Migrate => setup::migrate(&config()?, out).await?,
             Command::Grant { role, db_user } => setup::grant(&store().await?, Some(role), &db_user, out).await?,
             Command::Revoke { db_user } => setup::grant(&store().await?, None, &db_user, out).await?,
-            Command::Doctor => return setup::doctor(&config()?, out).await,
+            Command::Doctor => return setup::doctor(&config()?, &self.kinds, out).await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "sendproof", &mut script);
                 output::write(&script)?;
             }
-            Command::Run => serve(config()?, Role::All).await?,
-            Command::Relay => serve(config()?, Role::Relay).await?,
-            Command::Worker => serve(config()?, Role::Worker).await?,
+            Command::Run => serve(config()?, &self.kinds, Role::All).await?,
+            Command::Relay => serve(config()?, &self.kinds, Role::Relay).await?,
+            Command::Worker => serve(config()?, &self.kinds, Role::Worker).await?,
+            Command::Api => serve(config()?, &self.kinds, Role::Api).await?,
             Command::Send(send) => acting::send(&store().await?, *send, out).await?,
             Command::Status => looking::status(&store().await?, out).await?,
             Command::List(list) => looking::list(&store().await?, list, out).await?,
@@ -77,6 +93,7 @@ impl Program {
             }
             Command::Release(on) => return acting::act(&store().await?, on, &Action::Release, out).await,
             Command::Resolve(resolve) => return acting::resolve(&store().await?, resolve, out).await,
+            Command::Replay { acting: on, .. } => return acting::act(&store().await?, on, &Action::Replay, out).await,
             Command::Retry(on) => return acting::act(&store().await?, on, &Action::Retry, out).await,
             Command::Cancel(on) => return acting::act(&store().await?, on, &Action::Cancel, out).await,
         }

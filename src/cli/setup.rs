@@ -13,6 +13,7 @@ use crate::broker::Broker;
 use crate::config::{Config, ConfigError, STARTER};
 use crate::database::{self, Database};
 use crate::doctor::{self, Finding, Level};
+use crate::providers::Kinds;
 use crate::serve::build_routes;
 use crate::store::{Role, Store};
 
@@ -27,23 +28,25 @@ pub(super) fn init(path: Option<&Path>, out: Output) -> anyhow::Result<()> {
     })
 }
 
-pub(super) fn check(config: &Config, path: Option<&Path>, out: Output) -> anyhow::Result<()> {
+pub(super) fn check(config: &Config, kinds: &Kinds, path: Option<&Path>, out: Output) -> anyhow::Result<()> {
     if path.is_none() && !Path::new(DEFAULT_FILE).exists() {
         return Err(
             ConfigError::invalid(DEFAULT_FILE, "there is no such file here; `sendproof init` writes one").into()
         );
     }
-    let (database, broker) = (Database::new(&config.database, 1)?.describe(), Broker::new(&config.broker)?.describe());
-    let routes = build_routes(config, None)?;
+    let store = Store::new(Database::new(&config.database, 1)?, "check");
+    let (database, broker) = (store.database().describe(), Broker::new(&config.broker)?.describe());
+    let _checks_its_secrets = crate::api::router(config, store)?;
+    let routes = build_routes(config, kinds, None)?;
     let listed = routes
         .iter()
-        .map(|route| json!({ "route": route.name, "kind": route.rules.kind, "version": route.rules.version }));
+        .map(|route| json!({ "route": route.name, "kind": route.rules().kind, "version": route.rules().version }));
     out.print(
         &json!({ "ok": true, "database": database, "broker": broker, "routes": listed.collect::<Vec<_>>() }),
         |_| {
             let rows = routes
                 .iter()
-                .map(|route| vec![route.name.clone(), route.rules.kind.clone(), route.rules.version.clone()]);
+                .map(|route| vec![route.name.clone(), route.rules().kind.clone(), route.rules().version.clone()]);
             let routes = table(&["route", "kind", "version"], rows);
             format!("The configuration is valid.\ndatabase  {database}\nbroker    {broker}\n\n{routes}")
         },
@@ -58,8 +61,8 @@ pub(super) async fn migrate(config: &Config, out: Output) -> anyhow::Result<()> 
     })
 }
 
-pub(super) async fn doctor(config: &Config, out: Output) -> anyhow::Result<ExitCode> {
-    let findings = doctor::examine(config).await;
+pub(super) async fn doctor(config: &Config, kinds: &Kinds, out: Output) -> anyhow::Result<ExitCode> {
+    let findings = doctor::examine(config, kinds).await;
     let is_well = findings.iter().all(|finding| finding.level != Level::Problem);
     out.print(&json!({ "ok": is_well, "findings": findings }), |_| {
         let rows = findings.iter().flat_map(|Finding { check, level, found, mend }| {

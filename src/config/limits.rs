@@ -35,6 +35,10 @@ pub(super) fn name(name: &str) -> Result<(), String> {
     })
 }
 
+pub(super) fn pointer(text: &str) -> Result<(), String> {
+    require(text.is_empty() || text.starts_with('/'), || "must be a JSON pointer, such as \"/id\"")
+}
+
 pub(super) fn require<P: Into<String>>(holds: bool, problem: impl FnOnce() -> P) -> Result<(), String> {
     if holds { Ok(()) } else { Err(problem().into()) }
 }

@@ -1,7 +1,9 @@
 //! `sendproof.toml` and the environment variables that override it.
 
 mod error;
+mod kind;
 mod limits;
+mod lookup;
 mod route;
 mod secret;
 mod settings;
@@ -10,7 +12,9 @@ mod source;
 mod tests;
 
 pub(crate) use error::ConfigError;
-pub(crate) use route::{Kind, Method, Route, Statuses};
+pub(crate) use kind::{Kind, MailTls, Method, PayloadFormat};
+pub(crate) use lookup::Lookup;
+pub(crate) use route::{Route, Statuses};
 pub(crate) use secret::Secret;
 pub(crate) use settings::{Broker, Config, Database, Retention};
 

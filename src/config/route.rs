@@ -7,99 +7,58 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aws_lc_rs::digest::{SHA256, digest};
+use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::source::Source;
-use super::{ConfigError, Secret, limits};
+use super::{ConfigError, Kind, Lookup, MailTls, Method, PayloadFormat, Secret, limits};
 use crate::decision::{Allow, Backoff, Field, Notify, Repeats, Rules, State};
 
 /// The keys of every kind in one flat struct, since serde's tagged enums lose line numbers.
 ///
 /// A new key enters the version by itself. An optional one does so only where it is set.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Route {
     pub kind: Kind,
-    pub url: Option<Secret>,
     #[serde(with = "humantime_serde")]
-    pub timeout: Duration,
-    pub concurrency: u32,
-    pub max_attempts: u32,
-    pub backoff: Backoff,
+    timeout: Option<Duration>,
+    concurrency: Option<u32>,
+    max_attempts: Option<u32>,
+    backoff: Backoff,
+
+    pub url: Option<Secret>,
     pub method: Method,
     pub headers: BTreeMap<String, Secret>,
     pub content_type: Option<String>,
     pub receipt: Option<String>,
     pub id_placeholder: Option<String>,
+    pub signing_secrets: Vec<Secret>,
     pub proxy: Option<Secret>,
     /// As written, so that the version does not depend on where the file stands.
     ca_file: Option<PathBuf>,
     pub statuses: Statuses,
+    pub token: Option<Secret>,
+    pub api_url: Option<Secret>,
+    pub payload_format: PayloadFormat,
+    pub from: Option<String>,
+    pub tls: MailTls,
+    pub password: Option<Secret>,
+    pub exchange: String,
+    pub options: BTreeMap<String, Secret>,
+
+    pub lookup: Option<Lookup>,
+    pub callback_secret: Option<Secret>,
+    #[serde(with = "humantime_serde")]
+    replay_within: Option<Duration>,
+
     require: Option<Vec<Field>>,
     allow: Option<Vec<Allow>>,
     repeats: Option<Repeats>,
     notify: Option<Notify>,
     #[serde(skip)]
     source: Arc<Source>,
-}
-
-impl Default for Route {
-    fn default() -> Self {
-        let Rules { timeout, concurrency, max_attempts, backoff, .. } = Rules::default();
-        Self {
-            kind: Kind::default(),
-            url: None,
-            timeout,
-            concurrency,
-            max_attempts,
-            backoff,
-            method: Method::default(),
-            headers: BTreeMap::new(),
-            content_type: None,
-            receipt: None,
-            id_placeholder: None,
-            proxy: None,
-            ca_file: None,
-            statuses: Statuses::default(),
-            require: None,
-            allow: None,
-            repeats: None,
-            notify: None,
-            source: Arc::default(),
-        }
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Kind {
-    #[default]
-    Http,
-}
-
-impl Kind {
-    pub(crate) fn as_str(self) -> &'static str {
-        match self {
-            Self::Http => "http",
-        }
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub(crate) enum Method {
-    #[default]
-    #[serde(alias = "post")]
-    Post,
-    #[serde(alias = "put")]
-    Put,
-    #[serde(alias = "patch")]
-    Patch,
-    #[serde(alias = "delete")]
-    Delete,
-    #[serde(alias = "get")]
-    Get,
 }
 
 /// What this provider means by HTTP statuses, where the standard table does not fit it.
@@ -111,26 +70,45 @@ pub(crate) struct Statuses {
     pub rejected: BTreeSet<u16>,
 }
 
+/// Every secret of a route, through `iter` and `values` or their `_mut` forms.
+macro_rules! secrets {
+    ($route:expr, $iter:ident, $values:ident) => {
+        ($route.url.$iter().chain($route.proxy.$iter()).chain($route.token.$iter()).chain($route.api_url.$iter()))
+            .chain($route.password.$iter().chain($route.callback_secret.$iter()).chain($route.signing_secrets.$iter()))
+            .chain($route.headers.$values().chain($route.options.$values()))
+            .chain($route.lookup.$iter().flat_map(|lookup| lookup.url.$iter().chain(lookup.headers.$values())))
+    };
+}
+
 impl Route {
+    /// Reads the URL, where this process can, for the endpoint. The version goes by its reference alone.
     pub(crate) fn rules(&self) -> Rules {
-        let endpoint = hash(&json!([self.kind, self.method, self.url.as_ref().map(endpoint_of)]));
+        let url = self.url.as_ref().or(self.api_url.as_ref());
+        let place = |text: Option<&str>| url.map(|url| text.map_or_else(|| url.reference(), without_credentials));
+        let read = url.and_then(|url| url.read().ok());
+        let endpoint =
+            json!([self.kind, self.method, self.exchange, place(read.as_ref().map(ExposeSecret::expose_secret))]);
         let mut settings = json!(self);
         if let Some(keys) = settings.as_object_mut() {
             keys.retain(|_, value| !value.is_null());
         }
+        let lookup_url =
+            self.lookup.as_ref().and_then(|lookup| lookup.url.as_ref()?.as_literal()).map(without_credentials);
+        let usual = Rules::default();
         Rules {
-            version: hex::encode(hash(&json!([settings, endpoint]))),
+            version: hex::encode(hash(&json!([settings, place(url.and_then(Secret::as_literal)), lookup_url]))),
             kind: self.kind.as_str().to_owned(),
-            endpoint: i64::from_be_bytes(endpoint),
-            timeout: self.timeout,
-            concurrency: self.concurrency,
-            max_attempts: self.max_attempts,
+            endpoint: i64::from_be_bytes(hash(&endpoint)),
+            timeout: self.timeout.unwrap_or(self.kind.default_timeout()),
+            concurrency: self.concurrency.unwrap_or(usual.concurrency),
+            max_attempts: self.max_attempts.unwrap_or(usual.max_attempts),
             backoff: self.backoff,
+            replay_within: self.replay_within,
+            lookup: self.lookup.as_ref().map(Lookup::times),
             require: self.require.clone().unwrap_or_default(),
             allow: self.allow.clone(),
             repeats: self.repeats,
             notify: self.notify.clone(),
-            ..Rules::default()
         }
     }
 
@@ -139,7 +117,7 @@ impl Route {
     }
 
     pub(crate) fn secrets(&self) -> impl Iterator<Item = &Secret> {
-        self.url.iter().chain(&self.proxy).chain(self.headers.values())
+        secrets!(self, iter, values)
     }
 
     /// An error that points at `key` of this route, which is called `name`.
@@ -149,37 +127,41 @@ impl Route {
 
     pub(super) fn anchor(&mut self, source: &Arc<Source>) {
         self.source = Arc::clone(source);
-        for secret in self.url.iter_mut().chain(&mut self.proxy).chain(self.headers.values_mut()) {
-            secret.anchor(source.folder());
+        secrets!(self, iter_mut, values_mut).for_each(|secret| secret.anchor(source.folder()));
+        if self.kind == Kind::Slack {
+            self.lookup.get_or_insert_default();
         }
     }
 
     /// Checks all that needs no secret. The provider checks the rest when it is built.
     pub(super) fn validate(&self, name: &str) -> Result<(), ConfigError> {
-        use limits::{count, duration, require};
+        use limits::{WINDOW, count, duration, require};
 
         limits::name(name).map_err(|problem| self.source.error(&format!("routes.{name}"), problem))?;
-        let Backoff { initial, max } = self.backoff;
-        let is_pointer = self.receipt.as_ref().is_none_or(|pointer| pointer.is_empty() || pointer.starts_with('/'));
+        if let Some((key, problem)) = self.kind.misfit(|key| self.source.has(&format!("routes.{name}.{key}"))) {
+            return Err(self.error(name, key, problem));
+        }
+        let (Backoff { initial, max }, timeout) = (self.backoff, self.timeout.unwrap_or(self.kind.default_timeout()));
         let checks = [
-            ("url", require(self.url.is_some(), || "is required")),
-            ("timeout", duration(self.timeout, limits::TIMEOUT)),
-            ("concurrency", count(self.concurrency, limits::CONCURRENCY)),
-            ("max_attempts", count(self.max_attempts, limits::MAX_ATTEMPTS)),
+            ("timeout", duration(timeout, limits::TIMEOUT)),
+            ("concurrency", self.concurrency.map_or(Ok(()), |most| count(most, limits::CONCURRENCY))),
+            ("max_attempts", self.max_attempts.map_or(Ok(()), |most| count(most, limits::MAX_ATTEMPTS))),
             ("backoff.initial", duration(initial, limits::BACKOFF)),
             ("backoff.max", duration(max, limits::BACKOFF)),
             ("backoff", require(initial <= max, || "`initial` (1s by default) must not exceed `max` (10m by default)")),
-            ("receipt", require(is_pointer, || "must be a JSON pointer, such as \"/id\"")),
+            ("receipt", self.receipt.as_deref().map_or(Ok(()), limits::pointer)),
             ("id_placeholder", require(self.id_placeholder.as_deref() != Some(""), || "must not be empty")),
             ("statuses", self.statuses.validate()),
-            ("repeats.within", self.repeats.map_or(Ok(()), |repeats| duration(repeats.within, limits::WINDOW))),
+            ("replay_within", self.replay_within.map_or(Ok(()), |window| duration(window, WINDOW))),
+            ("repeats.within", self.repeats.map_or(Ok(()), |repeats| duration(repeats.within, WINDOW))),
             ("notify.route", self.notify.as_ref().map_or(Ok(()), |notify| limits::name(&notify.route))),
             (
                 "notify.on",
                 require(self.notify.as_ref().is_none_or(names_steps), || "must list states other than `queued`"),
             ),
         ];
-        checks.into_iter().try_for_each(|(key, check)| check.map_err(|problem| self.error(name, key, problem)))
+        let mut checks = checks.into_iter().chain(self.lookup.iter().flat_map(|lookup| lookup.checks(&self.kind)));
+        checks.try_for_each(|(key, check)| check.map_err(|problem| self.error(name, key, problem)))
     }
 }
 
@@ -200,10 +182,8 @@ fn names_steps(notify: &Notify) -> bool {
     !notify.on.is_empty() && !notify.on.contains(&State::Queued)
 }
 
-/// A literal URL without its credentials, or else the name of its variable or file.
-fn endpoint_of(url: &Secret) -> String {
-    let Some(literal) = url.as_literal() else { return url.reference() };
-    let (scheme, rest) = literal.split_once("://").unwrap_or(("", literal));
+fn without_credentials(url: &str) -> String {
+    let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
     let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
     let host_start = authority.rfind('@').map_or(0, |at| at + 1);
     format!("{scheme}://{}", &rest[host_start..])

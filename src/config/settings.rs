@@ -20,6 +20,7 @@ pub(crate) struct Config {
     pub database: Database,
     pub broker: Broker,
     pub metrics: Metrics,
+    pub api: Option<Api>,
     pub retention: Retention,
     pub routes: BTreeMap<String, Route>,
 }
@@ -63,6 +64,18 @@ pub(crate) struct Metrics {
 impl Default for Metrics {
     fn default() -> Self {
         Self { listen: (Ipv4Addr::LOCALHOST, 9464).into() }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Api {
+    pub listen: SocketAddr,
+}
+
+impl Default for Api {
+    fn default() -> Self {
+        Self { listen: (Ipv4Addr::LOCALHOST, 8464).into() }
     }
 }
 

@@ -20,6 +20,9 @@ impl Draft<'_> {
         if replay && !self.record.replay_ordered && !self.may_replay(self.now) {
             return Ok(self.stop_replays("the route no longer allows one"));
         }
+        if replay && !self.record.replay_ordered && self.record.endpoint != Some(self.rules.endpoint) {
+            return Ok(self.stop_replays("the route's endpoint has changed"));
+        }
         if !replay && !self.record.has_budget(self.rules) {
             return Ok(self.stop(State::Failed, Reason::ATTEMPTS_EXHAUSTED, "max_attempts was lowered"));
         }

@@ -78,15 +78,13 @@ impl Draft<'_> {
         self.record.due_at = at;
     }
 
-    /// Whether the receiver would still know the id throughout a replay that starts then.
+    /// Whether the receiver would still know the id throughout a replay that starts then. The claim
+    /// compares endpoints, since only a worker is sure to know the route's.
     pub fn may_replay(&self, at: Time) -> bool {
         let record = &self.record;
         let remembered = (self.rules.replay_within.zip(record.first_attempt_at))
             .is_some_and(|(window, first)| at + self.rules.timeout <= first + window);
-        remembered
-            && record.has_budget(self.rules)
-            && record.endpoint == Some(self.rules.endpoint)
-            && !record.is_expired(at)
+        remembered && record.has_budget(self.rules) && !record.is_expired(at)
     }
 
     pub fn backoff(&self) -> Duration {

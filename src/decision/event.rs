@@ -84,7 +84,6 @@ pub(crate) struct Evidence {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[allow(dead_code)]
 pub(crate) enum Source {
     Operator,
     Callback,

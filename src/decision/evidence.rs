@@ -58,7 +58,9 @@ impl Draft<'_> {
                 None => {}
             }
             self.enter(state, if answered.is_some() { Reason::ACCEPTED } else { Reason::EVIDENCE });
-            self.record.lookup_at = (state == State::Acknowledged && self.rules.lookup.is_some()).then_some(self.now);
+            self.record.lookup_at = (state == State::Acknowledged
+                && self.rules.lookup.is_some_and(|lookup| lookup.confirm))
+            .then_some(self.now);
         }
         self.record.receipt = self.record.receipt.take().or(receipt);
         Ok(Step { contradiction: was.denies_acceptance() || was_refused, ..step })

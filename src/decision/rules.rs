@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{State, codes};
+use super::{Rate, State, codes};
 
 /// Everything about a route that is neither a secret nor particular to its kind.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -98,6 +98,10 @@ pub(crate) struct LookupTimes {
     pub settle: Duration,
     pub every: Duration,
     pub within: Duration,
+    /// For the whole fleet.
+    pub rate: Rate,
+    /// Whether acknowledged intents are asked about too.
+    pub confirm: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

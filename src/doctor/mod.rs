@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::config::Config;
 use crate::decision::codes;
+use crate::providers::Kinds;
 
 codes! {
     pub(crate) enum Level {
@@ -42,8 +43,8 @@ impl Finding {
 }
 
 /// One failure hides no other: each part is checked by itself.
-pub(crate) async fn examine(config: &Config) -> Vec<Finding> {
+pub(crate) async fn examine(config: &Config, kinds: &Kinds) -> Vec<Finding> {
     let (database, broker, providers) =
-        tokio::join!(database::examine(config), routes::queues(config), routes::providers(config));
+        tokio::join!(database::examine(config), routes::queues(config), routes::providers(config, kinds));
     database.into_iter().chain(broker).chain(providers).collect()
 }

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::Finding;
 use crate::broker::{Broker, QueueFacts};
 use crate::config::{Config, Route};
-use crate::providers;
+use crate::providers::{self, Kinds};
 
 const REACH_WITHIN: Duration = Duration::from_secs(10);
 const CONNECTION: &str = "check broker.url (or SENDPROOF_AMQP_URL), the password and the vhost";
@@ -40,13 +40,13 @@ fn queue(route: &str, facts: QueueFacts) -> Finding {
     }
 }
 
-pub(super) async fn providers(config: &Config) -> Vec<Finding> {
-    join_all(config.routes.iter().map(|(name, route)| provider(name, route))).await
+pub(super) async fn providers(config: &Config, kinds: &Kinds) -> Vec<Finding> {
+    join_all(config.routes.iter().map(|(name, route)| provider(name, route, kinds))).await
 }
 
-async fn provider(name: &str, route: &Route) -> Finding {
+async fn provider(name: &str, route: &Route, kinds: &Kinds) -> Finding {
     let check = format!("route {name}");
-    let provider = match providers::build(name, route) {
+    let provider = match providers::build_lookup(name, route).and_then(|_| providers::build(name, route, kinds)) {
         Ok(provider) => provider,
         Err(error) => {
             return Finding::problem(check, error, "mend that setting, or run this where the route's secrets are");

@@ -51,9 +51,8 @@ pub(crate) struct Item {
     pub why: Option<String>,
 }
 
-impl Report {
-    /// Gives the reason, if it was refused.
-    pub(super) fn note(&mut self, id: Uuid, was: Option<State>, outcome: Result<Applied, Refusal>) -> Option<String> {
+impl Item {
+    pub(super) fn new(id: Uuid, was: Option<State>, outcome: Result<Applied, Refusal>) -> Self {
         let (result, state, why) = match outcome {
             Ok(applied) if applied.contradiction => (Effect::Contradiction, Some(applied.state), None),
             Ok(applied) => (Effect::Recorded, Some(applied.state), None),
@@ -61,15 +60,24 @@ impl Report {
             Err(_) if was.is_none() => (Effect::Refused, None, Some("there is no such intent".to_owned())),
             Err(refusal) => (Effect::Refused, was, Some(refusal.to_string())),
         };
-        let count = match result {
+        Self { id, result, state, why }
+    }
+}
+
+impl Report {
+    /// Gives the reason, if it was refused.
+    pub(super) fn note(&mut self, id: Uuid, was: Option<State>, outcome: Result<Applied, Refusal>) -> Option<String> {
+        let item = Item::new(id, was, outcome);
+        let count = match item.result {
             Effect::Recorded => &mut self.recorded,
             Effect::Unchanged => &mut self.unchanged,
             Effect::Contradiction => &mut self.contradictions,
             Effect::Refused => &mut self.refused,
         };
         *count += 1;
+        let why = item.why.clone();
         if *count <= LISTED {
-            self.results.push(Item { id, result, state, why: why.clone() });
+            self.results.push(item);
         }
         why
     }

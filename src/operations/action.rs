@@ -19,6 +19,8 @@ pub(crate) enum Action {
     /// For this long.
     Approve(Duration),
     Release,
+    /// At the risk of a duplicate.
+    Replay,
 }
 
 codes! {
@@ -47,7 +49,7 @@ impl Action {
             return filter;
         }
         filter.states = match self {
-            Self::Resolve(_) => vec![State::Unresolved],
+            Self::Resolve(_) | Self::Replay => vec![State::Unresolved],
             Self::Retry => vec![State::Failed],
             Self::Cancel => vec![State::Pending, State::Queued, State::Held],
             Self::Approve(_) | Self::Release => vec![State::Held],
@@ -66,21 +68,19 @@ impl Action {
             Self::Approve(period) if APPROVALS.contains(period) => Event::Approve { until: now + *period },
             Self::Approve(_) => return Err(Failure::Invalid("an approval lasts from a second to a year".into())),
             Self::Release => Event::Release,
+            Self::Replay => Event::Replay,
         })
     }
 }
 
 impl Resolution {
     pub(super) fn event(&self) -> Result<Event, Failure> {
-        let fits = |text: &str, most| text.len() <= most && !text.contains('\0');
         if self.evidence.trim().is_empty() || !fits(&self.evidence, EVIDENCE_BYTES) {
             let problem =
                 format!("evidence is required, as text of at most {EVIDENCE_BYTES} bytes: say what you saw, and where");
             return Err(Failure::Invalid(problem));
         }
-        if !self.receipt.as_ref().is_none_or(|receipt| fits(receipt, RECEIPT_BYTES)) {
-            return Err(Failure::Invalid(format!("a receipt is text of at most {RECEIPT_BYTES} bytes")));
-        }
+        check_receipt(self.receipt.as_deref())?;
         let status = match self.finding {
             Finding::Acknowledged => Status::Acknowledged,
             Finding::Confirmed => Status::Confirmed,
@@ -91,4 +91,15 @@ impl Resolution {
         let Self { attempt, receipt, evidence, .. } = self.clone();
         Ok(Event::Evidence(Evidence { source: Source::Operator, status, attempt, receipt, text: Some(evidence) }))
     }
+}
+
+pub(super) fn check_receipt(receipt: Option<&str>) -> Result<(), Failure> {
+    if receipt.is_none_or(|receipt| fits(receipt, RECEIPT_BYTES)) {
+        return Ok(());
+    }
+    Err(Failure::Invalid(format!("a receipt is text of at most {RECEIPT_BYTES} bytes")))
+}
+
+fn fits(text: &str, most_bytes: usize) -> bool {
+    text.len() <= most_bytes && !text.contains('\0')
 }

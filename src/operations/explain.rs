@@ -212,8 +212,13 @@ impl Standing {
 
     fn how_to_settle(&self) -> String {
         let (id, record) = (self.record.id, &self.record);
+        let meanwhile = match record.replay_at {
+            Some(at) => format!("A replay is due at {}. ", to_second(at)),
+            None if self.rules.lookup.is_some() && record.lookup_at.is_some() => "Lookups may settle it. ".into(),
+            None => String::new(),
+        };
         let found = format!(
-            "Look for this id in the provider's records. If it is there: `sendproof resolve {id} --as acknowledged --evidence TEXT`."
+            "{meanwhile}Look for this id in the provider's records. If it is there: `sendproof resolve {id} --as acknowledged --evidence TEXT`."
         );
         match record.doubts.first().filter(|_| record.state == State::Unresolved) {
             Some(attempt) => format!(

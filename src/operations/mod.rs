@@ -3,6 +3,7 @@
 mod act;
 mod action;
 mod audit;
+mod callback;
 mod explain;
 mod import;
 mod look;
@@ -10,9 +11,10 @@ mod pack;
 mod sheet;
 mod standing;
 
-pub(crate) use act::{Guards, Report, act};
+pub(crate) use act::{Guards, Item, Report, act};
 pub(crate) use action::{Action, Finding, Resolution};
 pub(crate) use audit::verify;
+pub(crate) use callback::{Callback, call_back};
 pub(crate) use explain::{Explanation, explain};
 pub(crate) use import::import;
 pub(crate) use look::{Detail, Overview, overview, show};
@@ -33,6 +35,8 @@ pub(crate) enum Failure {
     /// The request is sound, and the records do not allow it.
     #[error("{0}")]
     Refused(String),
+    #[error("the database was restored or failed over, and no relay has dealt with that yet")]
+    Restored,
     #[error(transparent)]
     Database(#[from] DbError),
 }

@@ -1,7 +1,9 @@
 //! Providers turn one exchange into a typed verdict. They decide nothing else.
 
 mod contract;
+mod custom;
 mod http;
+mod lookup;
 mod masking;
 mod reloading;
 mod replies;
@@ -12,12 +14,24 @@ mod transport;
 use std::sync::Arc;
 
 pub use contract::{Attempt, Invalid, Message, Outcome, Provider};
+pub(crate) use custom::Kinds;
+pub use custom::Setup;
+pub(crate) use lookup::{Answer, Lookup, Question};
+pub(crate) use reloading::Reloading;
 
 use crate::config::{ConfigError, Kind, Route};
 
 /// Sets up a route's provider. It reads the route's secrets and files, and opens no connection.
-pub(crate) fn build(name: &str, route: &Route) -> Result<Arc<dyn Provider>, ConfigError> {
+pub(crate) fn build(name: &str, route: &Route, kinds: &Kinds) -> Result<Arc<dyn Provider>, ConfigError> {
     match route.kind {
         Kind::Http => Ok(Arc::new(http::Http::new(name, route)?)),
+        _ => kinds.build(name, route),
     }
+}
+
+pub(crate) fn build_lookup(name: &str, route: &Route) -> Result<Option<Arc<dyn Lookup>>, ConfigError> {
+    Ok(match &route.lookup {
+        Some(lookup) if lookup.url.is_some() => Some(Arc::new(http::HttpLookup::new(name, route)?)),
+        _ => None,
+    })
 }

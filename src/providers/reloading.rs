@@ -6,7 +6,7 @@ use crate::config::{ConfigError, Route, Secret};
 
 type Build<T> = fn(&str, &Route) -> Result<T, ConfigError>;
 
-pub(super) struct Reloading<T> {
+pub(crate) struct Reloading<T> {
     name: String,
     route: Route,
     build: Build<T>,
@@ -15,17 +15,17 @@ pub(super) struct Reloading<T> {
 }
 
 impl<T> Reloading<T> {
-    pub(super) fn new(name: &str, route: &Route, build: Build<T>) -> Result<Self, ConfigError> {
+    pub(crate) fn new(name: &str, route: &Route, build: Build<T>) -> Result<Self, ConfigError> {
         let revision = revision(route);
         let latest = Mutex::new((Arc::new(build(name, route)?), revision));
         Ok(Self { name: name.to_owned(), route: route.clone(), build, latest })
     }
 
-    pub(super) fn route(&self) -> &Route {
+    pub(crate) fn route(&self) -> &Route {
         &self.route
     }
 
-    pub(super) fn current(&self) -> Arc<T> {
+    pub(crate) fn current(&self) -> Arc<T> {
         let revision = revision(&self.route);
         let (built, tried) = &mut *self.latest.lock().unwrap_or_else(PoisonError::into_inner);
         if revision > *tried {

@@ -30,7 +30,7 @@ pub(super) fn verdict(status: u16, headers: &HeaderMap, overrides: &Statuses) ->
     }
 }
 
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+pub(super) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let text = |name| headers.get(name)?.to_str().ok();
     let date = |name| httpdate::parse_http_date(text(name)?).ok();
     let wait = match text(RETRY_AFTER)?.parse::<f64>() {
@@ -41,8 +41,12 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     Some(wait.min(LONGEST_RETRY_AFTER))
 }
 
-/// The string or number at a JSON pointer. A number keeps its digits, however many.
 pub(super) fn receipt(body: &[u8], pointer: &str) -> Option<String> {
+    word(body, pointer).filter(|word| !["true", "false"].contains(&word.as_str()))
+}
+
+/// The string, number or boolean at a JSON pointer. A number keeps its digits, however many.
+pub(super) fn word(body: &[u8], pointer: &str) -> Option<String> {
     if body.is_empty() {
         return None;
     }
@@ -50,7 +54,7 @@ pub(super) fn receipt(body: &[u8], pointer: &str) -> Option<String> {
     let found = pointer.split('/').skip(1).try_fold(document, child)?;
     let receipt = match found.as_bytes().first()? {
         b'"' => serde_json::from_str(found).ok()?,
-        b'-' | b'0'..=b'9' => serde_json::from_str::<&RawValue>(found).ok()?.get().to_owned(),
+        b'-' | b'0'..=b'9' | b't' | b'f' => serde_json::from_str::<&RawValue>(found).ok()?.get().to_owned(),
         _ => return None,
     };
     // Part of a receipt would name nothing, or something else.

@@ -2,10 +2,13 @@
 
 mod probes;
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use anyhow::Context;
+use axum::Router;
 use probes::Probes;
+use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
@@ -15,18 +18,20 @@ use crate::broker::Broker;
 use crate::config::{Config, ConfigError};
 use crate::database::migrate::{MigrateError, check_schema};
 use crate::database::{Database, DbError};
+use crate::providers::Kinds;
 use crate::relay::{self, Dispatcher, Gauges};
 use crate::store::{Presence, Store};
 use crate::telemetry::{self, Outage};
 use crate::traces::Traces;
-use crate::worker::{Route, Worker};
-use crate::{presence, providers};
+use crate::worker::{Lookups, Route, Worker};
+use crate::{api, presence};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Role {
     All,
     Relay,
     Worker,
+    Api,
 }
 
 impl Role {
@@ -39,28 +44,29 @@ impl Role {
             Self::All => "run",
             Self::Relay => "relay",
             Self::Worker => "worker",
+            Self::Api => "api",
         }
     }
 }
 
-/// The tasks of a process. Workers drain when told to stop; the rest are simply dropped.
+/// The tasks of a process. Workers and the API drain when told to stop; the rest are simply dropped.
 #[derive(Default)]
 struct Tasks {
-    workers: JoinSet<()>,
+    draining: JoinSet<()>,
     background: JoinSet<()>,
     stop: CancellationToken,
 }
 
-pub(crate) async fn serve(config: Config, role: Role) -> anyhow::Result<()> {
+pub(crate) async fn serve(config: Config, kinds: &Kinds, role: Role) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut tasks = Tasks::default();
     let traces = Traces::from_environment()?;
     let serving = async {
-        start(&config, role, traces.as_ref(), &mut tasks).await?;
+        start(&config, kinds, role, traces.as_ref(), &mut tasks).await?;
         // No task ends by itself. One that does has panicked, and a restart is the remedy.
         tokio::select! {
             Some(ended) = tasks.background.join_next() => ended?,
-            Some(ended) = tasks.workers.join_next() => ended?,
+            Some(ended) = tasks.draining.join_next() => ended?,
         }
         anyhow::bail!("a task ended unexpectedly")
     };
@@ -71,34 +77,83 @@ pub(crate) async fn serve(config: Config, role: Role) -> anyhow::Result<()> {
     };
     tracing::info!("stopping once the attempts under way have ended");
     tasks.stop.cancel();
-    while tasks.workers.join_next().await.is_some() {}
+    while tasks.draining.join_next().await.is_some() {}
     traces.iter().for_each(Traces::flush);
     outcome
 }
 
-async fn start(config: &Config, role: Role, traces: Option<&Traces>, tasks: &mut Tasks) -> anyhow::Result<()> {
-    let broker = Broker::new(&config.broker)?;
-    if broker.is_local() && role != Role::All {
-        let problem = "a relay and a worker in separate processes need a broker: set broker.url or \
-                       SENDPROOF_AMQP_URL, or use `sendproof run`";
-        return Err(ConfigError::invalid("broker.url", problem).into());
-    }
-    let routes = if role.includes(Role::Worker) { build_routes(config, traces)? } else { Vec::new() };
-    let actor = format!("{} {}:{}", role.name(), gethostname::gethostname().to_string_lossy(), std::process::id());
-    let store = Store::new(Database::new(&config.database, (4 + 2 * routes.len()).min(16))?, &actor);
+async fn start(
+    config: &Config,
+    kinds: &Kinds,
+    role: Role,
+    traces: Option<&Traces>,
+    tasks: &mut Tasks,
+) -> anyhow::Result<()> {
+    let broker = (role != Role::Api).then(|| open_broker(config, role)).transpose()?;
+    let routes = if role.includes(Role::Worker) { build_routes(config, kinds, traces)? } else { Vec::new() };
+    let host = format!("{}:{}", gethostname::gethostname().to_string_lossy(), std::process::id());
+    let database = Database::new(&config.database, (4 + 2 * routes.len()).min(16))?;
+    let store = Store::new(database, &format!("{} {host}", role.name()));
+    let api = open_api(config, role, &host).await?;
 
     let gauges = role.includes(Role::Relay).then(|| Gauges::new(store.clone()));
     let probes = Arc::new(Probes::new(telemetry::start_metrics()?, gauges, tasks.stop.clone()));
     metrics::gauge!("sendproof_build_info", "role" => role.name(), "version" => env!("CARGO_PKG_VERSION")).set(1);
     let listen = config.metrics.listen;
-    let listener = tokio::net::TcpListener::bind(listen).await.with_context(|| {
-        format!(
-            "cannot listen on {listen} for metrics; set metrics.listen or SENDPROOF_METRICS_LISTEN to a free address"
-        )
-    })?;
+    let listener = bind(listen, "metrics.listen or SENDPROOF_METRICS_LISTEN").await?;
     tasks.background.spawn(Arc::clone(&probes).serve(listener));
 
     await_schema(store.database()).await?;
+    if let Some(broker) = &broker {
+        deliver(config, role, &store, broker, routes, tasks).await;
+    }
+    if let Some((listener, router)) = api {
+        tasks.draining.spawn(api::listen(listener, router, tasks.stop.clone()));
+    }
+    probes.set_ready();
+    let (database, broker, routes) =
+        (store.database().describe(), broker.map(|broker| broker.describe()), config.routes.len());
+    tracing::info!(role = role.name(), version = env!("CARGO_PKG_VERSION"), database, broker, routes, %listen, "serving");
+    Ok(())
+}
+
+fn open_broker(config: &Config, role: Role) -> Result<Broker, ConfigError> {
+    let broker = Broker::new(&config.broker)?;
+    if broker.is_local() && role != Role::All {
+        let problem = "a relay and a worker in separate processes need a broker: set broker.url or \
+                       SENDPROOF_AMQP_URL, or use `sendproof run`";
+        return Err(ConfigError::invalid("broker.url", problem));
+    }
+    Ok(broker)
+}
+
+/// It has its own connections to the database, so that no client can keep a worker from one.
+async fn open_api(config: &Config, role: Role, host: &str) -> anyhow::Result<Option<(TcpListener, Router)>> {
+    match &config.api {
+        Some(settings) if role.includes(Role::Api) => {
+            let router = api::router(config, Store::new(Database::new(&config.database, 8)?, &format!("api {host}")))?;
+            Ok(Some((bind(settings.listen, "api.listen").await?, router)))
+        }
+        None if role == Role::Api => Err(ConfigError::invalid("api", "the configuration has no [api] section").into()),
+        _ => Ok(None),
+    }
+}
+
+async fn bind(address: SocketAddr, setting: &str) -> anyhow::Result<TcpListener> {
+    TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address}; set {setting} to a free address"))
+}
+
+/// Joins the fleet, and starts the workers and the relay.
+async fn deliver(
+    config: &Config,
+    role: Role,
+    store: &Store,
+    broker: &Broker,
+    routes: Vec<Arc<Route>>,
+    tasks: &mut Tasks,
+) {
     let presence = Presence {
         id: uuid::Uuid::new_v4(),
         routes: config.routes.iter().map(|(name, route)| (name.clone(), route.rules())).collect(),
@@ -108,7 +163,10 @@ async fn start(config: &Config, role: Role, traces: Option<&Traces>, tasks: &mut
     tasks.background.spawn(heartbeat);
 
     for route in routes {
-        tasks.workers.spawn(Worker::new(route, store.clone(), broker.clone(), fleet.clone()).run(tasks.stop.clone()));
+        if let Some(lookups) = Lookups::of(&route, store, &fleet) {
+            tasks.background.spawn(lookups.run());
+        }
+        tasks.draining.spawn(Worker::new(route, store.clone(), broker.clone(), fleet.clone()).run(tasks.stop.clone()));
     }
     if role.includes(Role::Relay) {
         let only = broker.is_local().then(|| config.routes.keys().cloned().collect());
@@ -118,18 +176,14 @@ async fn start(config: &Config, role: Role, traces: Option<&Traces>, tasks: &mut
         tasks.background.spawn(relay::sweep(store.clone(), fleet));
         tasks.background.spawn(relay::retain(store.clone(), config.retention));
     }
-    probes.set_ready();
-    let (database, broker, routes) = (store.database().describe(), broker.describe(), config.routes.len());
-    tracing::info!(role = role.name(), version = env!("CARGO_PKG_VERSION"), database, broker, routes, %listen, "serving");
-    Ok(())
 }
 
-pub(crate) fn build_routes(config: &Config, traces: Option<&Traces>) -> Result<Vec<Arc<Route>>, ConfigError> {
-    let build = |(name, route): (&String, &crate::config::Route)| {
-        let provider = providers::build(name, route)?;
-        Ok(Arc::new(Route { name: name.clone(), rules: route.rules(), provider, traces: traces.cloned() }))
-    };
-    config.routes.iter().map(build).collect()
+pub(crate) fn build_routes(
+    config: &Config,
+    kinds: &Kinds,
+    traces: Option<&Traces>,
+) -> Result<Vec<Arc<Route>>, ConfigError> {
+    config.routes.iter().map(|(name, route)| Route::build(name, route, kinds, traces).map(Arc::new)).collect()
 }
 
 /// Waits for a database that is down. A schema that is missing or old needs a person.

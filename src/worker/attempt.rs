@@ -37,10 +37,10 @@ impl Claim {
         Ended { id: self.message.id, event: Event::Unsent { claim: self.token }, excerpt: None }
     }
 
-    pub async fn make(mut self, route: Arc<Route>, meters: Arc<Meters>) -> Ended {
+    pub async fn make(mut self, route: Arc<Route>, timeout: Duration, meters: Arc<Meters>) -> Ended {
         let began = Instant::now();
         // A request with little time left would only end in doubt.
-        if began + route.rules.timeout / 2 > self.deadline {
+        if began + timeout / 2 > self.deadline {
             return self.unsent();
         }
         let id = self.message.id;
@@ -105,7 +105,7 @@ impl Meters {
         let name = || route.name.clone();
         let attempts =
             |verdict: &'static str| counter!("sendproof_attempts_total", "route" => name(), "verdict" => verdict);
-        gauge!("sendproof_worker_concurrency", "route" => name()).set(route.rules.concurrency);
+        gauge!("sendproof_worker_concurrency", "route" => name()).set(route.rules().concurrency);
         // A series that starts at zero lets `increase` see its first event.
         State::ALL.iter().for_each(|&state| telemetry::count_transitions(&route.name, state, 0));
         Self {

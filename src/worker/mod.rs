@@ -6,7 +6,9 @@
 mod attempt;
 mod backlog;
 mod intake;
+mod lookups;
 mod round;
+mod route;
 mod vetting;
 
 use std::sync::Arc;
@@ -15,6 +17,8 @@ use std::time::Duration;
 use attempt::{Ended, Meters};
 use backlog::Backlog;
 use intake::Intake;
+pub(crate) use lookups::Lookups;
+pub(crate) use route::Route;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout_at};
@@ -23,10 +27,8 @@ use tokio_util::sync::CancellationToken;
 use crate::broker::Broker;
 use crate::decision::Rules;
 use crate::presence::View;
-use crate::providers::Provider;
 use crate::store::Store;
 use crate::telemetry::Outage;
-use crate::traces::Traces;
 
 /// After SIGTERM, how long past the route's `timeout` to keep trying to store results.
 const DRAIN_MARGIN: Duration = Duration::from_secs(8);
@@ -35,16 +37,10 @@ const SHARE_AFTER: Duration = Duration::from_millis(600);
 /// The same with no other worker to take them: well under any broker's consumer time-out.
 const RETURN_AFTER: Duration = Duration::from_secs(20);
 
-/// What a route's worker and its attempts share.
-pub(crate) struct Route {
-    pub name: String,
-    pub rules: Rules,
-    pub provider: Arc<dyn Provider>,
-    pub traces: Option<Traces>,
-}
-
 pub(crate) struct Worker {
     route: Arc<Route>,
+    /// As of the latest round.
+    rules: Arc<Rules>,
     store: Store,
     broker: Broker,
     fleet: watch::Receiver<View>,
@@ -64,6 +60,7 @@ impl Worker {
     pub fn new(route: Arc<Route>, store: Store, broker: Broker, fleet: watch::Receiver<View>) -> Self {
         Self {
             meters: Arc::new(Meters::new(&route)),
+            rules: route.rules(),
             route,
             store,
             broker,
@@ -84,7 +81,7 @@ impl Worker {
             stop.cancelled().await;
             Instant::now()
         };
-        let limit = self.route.rules.timeout + DRAIN_MARGIN;
+        let limit = self.rules.timeout + DRAIN_MARGIN;
         let drained = {
             let mut work = std::pin::pin!(self.work(&stop));
             tokio::select! {
@@ -128,11 +125,11 @@ impl Worker {
     }
 
     fn room(&self) -> usize {
-        (self.route.rules.concurrency as usize).saturating_sub(self.running.len())
+        (self.rules.concurrency as usize).saturating_sub(self.running.len())
     }
 
     fn wants_tickets(&self) -> bool {
-        self.backlog.len() < (self.route.rules.concurrency as usize * 2).max(256)
+        self.backlog.len() < (self.rules.concurrency as usize * 2).max(256)
     }
 
     fn tend_intake(&mut self) {

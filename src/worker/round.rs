@@ -33,6 +33,7 @@ impl Worker {
     pub(super) async fn round(&mut self, mut candidates: Vec<Candidate>) {
         let began = Instant::now();
         let mut decided = Decided::default();
+        self.rules = self.route.rules();
         match self.transact(&mut candidates, &mut decided).await {
             Ok(()) => {
                 self.outage.over();
@@ -40,7 +41,11 @@ impl Worker {
                 let made_progress = decided.settled > 0 || decided.postponed.len() < self.unstored.len();
                 self.unstored.retain(|ended| decided.postponed.contains(&ended.id));
                 for claim in decided.claims {
-                    self.running.spawn(claim.make(Arc::clone(&self.route), Arc::clone(&self.meters)));
+                    self.running.spawn(claim.make(
+                        Arc::clone(&self.route),
+                        self.rules.timeout,
+                        Arc::clone(&self.meters),
+                    ));
                 }
                 candidates.drain(..decided.settled).for_each(Candidate::done);
                 if !made_progress {
@@ -62,8 +67,8 @@ impl Worker {
         let results = self.unstored.iter().map(|ended| ended.id);
         let ids: Vec<_> = results.chain(candidates.iter().map(|candidate| candidate.message.id)).collect();
         // Taken before the database reads its clock, so this deadline is never later than the recorded one.
-        let deadline = Instant::now() + self.route.rules.timeout;
-        let (name, rules) = (self.route.name.as_str(), &self.route.rules);
+        let deadline = Instant::now() + self.rules.timeout;
+        let (name, rules) = (self.route.name.as_str(), &self.rules);
         let lock = RouteLock { route: Some(name), alone: rules.repeats.is_some() };
         let mut ledger = self.store.begin_under(lock, &ids, Locking::Skip).await?;
         if !ledger.same_lineage {
@@ -104,7 +109,7 @@ impl Worker {
         for ended in &self.unstored {
             if ledger.record(ended.id).is_none() {
                 unlocked.push(ended.id);
-            } else if ledger.apply(ended.id, &ended.event, &self.route.rules).is_ok() {
+            } else if ledger.apply(ended.id, &ended.event, &self.rules).is_ok() {
                 excerpts.extend(ended.excerpt.as_deref().map(|excerpt| (ended.id, excerpt)));
             }
         }
@@ -131,7 +136,7 @@ impl Worker {
             payload: fetched.payload.clone()?,
             headers: fetched.headers.clone(),
         };
-        let (rules, now) = (&route.rules, ledger.now);
+        let (rules, now) = (&*self.rules, ledger.now);
         let vetted = if ledger.paused { Err(Event::Postpone { until: now }) } else { vetting.vet(record, rules, now) };
         let is_valid = || route.provider.check(&message).map_err(|invalid| Event::Invalid { why: storable(invalid.0) });
         let permit = match vetted.and_then(|permit| is_valid().map(|()| permit)) {

@@ -21,6 +21,11 @@ pub(crate) fn rules() -> Rules {
     Rules { version: "v1".into(), endpoint: 7, timeout: second * 10, max_attempts: 3, backoff, ..Rules::default() }
 }
 
+pub(crate) fn lookup(within_seconds: u64) -> Option<LookupTimes> {
+    let [settle, every, within] = [5, 1, within_seconds].map(Duration::from_secs);
+    Some(LookupTimes { settle, every, within, rate: Rate::per_second(1), confirm: true })
+}
+
 pub(crate) fn stored() -> Record {
     Record {
         id: uuid::Uuid::nil(),

@@ -71,9 +71,7 @@ fn event(name: &str) -> Event {
 
 #[test]
 fn every_state_meets_every_event() {
-    let seconds = Duration::from_secs;
-    let rules =
-        Rules { lookup: Some(LookupTimes { settle: seconds(5), every: seconds(1), within: seconds(500) }), ..rules() };
+    let rules = Rules { lookup: lookup(500), ..rules() };
     for line in EXPECTED.lines().skip(2) {
         let (name, expected) = line.split_once(' ').unwrap();
         let outcome = |&state: &State| {

@@ -81,9 +81,7 @@ fn a_replay_must_end_inside_the_window_and_reach_the_same_endpoint() {
 
 #[test]
 fn a_lookup_refuses_only_after_settle_before_within_and_at_the_same_endpoint() {
-    let seconds = Duration::from_secs;
-    let looking =
-        Rules { lookup: Some(LookupTimes { settle: seconds(5), every: seconds(1), within: seconds(100) }), ..rules() };
+    let looking = Rules { lookup: lookup(100), ..rules() };
     let doubted = after(&looking, &[claim(1), result(1, UNKNOWN)]);
     let counts = |rules: &Rules, asked, attempts| {
         decide(&doubted, &refusal(Source::Lookup { asked_at: at(asked), attempts }, None), rules, at(asked)).is_ok()

@@ -160,6 +160,6 @@ impl World {
 /// A plain route, one with a lookup, and one that replays.
 pub(crate) fn routes() -> [Rules; 3] {
     let seconds = Duration::from_secs;
-    let lookup = Some(LookupTimes { settle: seconds(5), every: seconds(1), within: seconds(86_400) });
+    let lookup = lookup(86_400);
     [rules(), Rules { lookup, ..rules() }, Rules { lookup, replay_within: Some(seconds(86_400)), ..rules() }]
 }

@@ -11,13 +11,15 @@ use super::template::Template;
 use crate::config::{ConfigError, Route, Secret};
 use crate::providers::masking::Mask;
 use crate::providers::transport::{Connector, Transport, basic_auth, host_header, parse_url};
+use crate::signing::Signer;
 
-const OUR_AGENT: HeaderValue = HeaderValue::from_static(concat!("sendproof/", env!("CARGO_PKG_VERSION")));
+pub(super) const OUR_AGENT: HeaderValue = HeaderValue::from_static(concat!("sendproof/", env!("CARGO_PKG_VERSION")));
 
 pub(super) struct Endpoint {
     pub template: Template,
     pub headers: HeaderMap,
     pub mask: Mask,
+    pub signers: Vec<Signer>,
     pub transport: Transport,
 }
 
@@ -53,19 +55,21 @@ impl Endpoint {
         headers.insert(IDEMPOTENCY_KEY, HeaderValue::from_static(""));
         headers.insert(ATTEMPT, HeaderValue::from_static("1"));
 
-        Ok(Self { template, headers, mask, transport: Transport::new(connector) })
+        let signers =
+            route.signing_secrets.iter().map(Signer::new).collect::<Result<_, _>>().map_err(at("signing_secrets"))?;
+        Ok(Self { template, headers, mask, signers, transport: Transport::new(connector) })
     }
 }
 
 fn template(url: Option<&Secret>) -> anyhow::Result<(Template, Url)> {
-    Template::parse(url.context("is required")?.read()?.expose_secret())
+    Template::parse(url.context("is required")?.read()?.expose_secret(), false)
 }
 
-fn through(connector: Connector, proxy: &Secret) -> anyhow::Result<Connector> {
+pub(super) fn through(connector: Connector, proxy: &Secret) -> anyhow::Result<Connector> {
     connector.through(&parse_url(proxy.read()?.expose_secret())?)
 }
 
-fn add_secret(headers: &mut HeaderMap, mask: &mut Mask, name: &str, secret: &Secret) -> anyhow::Result<()> {
+pub(super) fn add_secret(headers: &mut HeaderMap, mask: &mut Mask, name: &str, secret: &Secret) -> anyhow::Result<()> {
     let value = secret.read()?;
     let value = value.expose_secret().trim_matches([' ', '\t']);
     mask.add_header(value);

@@ -2,6 +2,7 @@
 
 mod endpoint;
 mod headers;
+mod lookup;
 mod template;
 
 use bytes::Bytes;
@@ -17,7 +18,9 @@ use super::transport::Reply;
 use super::{Attempt, Invalid, Message, Outcome, Provider, replies};
 use crate::config::{ConfigError, Method, Route};
 use crate::decision::{Proof, Verdict};
+use crate::signing::sign;
 use endpoint::Endpoint;
+pub(super) use lookup::HttpLookup;
 
 const DEFAULT_RECEIPT: &str = "/id";
 
@@ -47,12 +50,14 @@ impl Http {
         }
         headers::add_from_host(&mut headers, &message.headers)?;
 
-        let mut request = Request::new(Full::new(match &route.id_placeholder {
+        let body = match &route.id_placeholder {
             Some(placeholder) => replace(&message.payload, placeholder.as_bytes(), id.as_bytes()),
             None => message.payload.clone(),
-        }));
+        };
+        sign(&endpoint.signers, id, &body, &mut headers);
+        let mut request = Request::new(Full::new(body));
         *request.method_mut() = method(route.method);
-        *request.uri_mut() = endpoint.template.render(message.destination.as_deref().unwrap_or_default(), id)?;
+        *request.uri_mut() = endpoint.template.render(message.destination.as_deref().unwrap_or_default(), id, "")?;
         *request.headers_mut() = headers;
         Ok(request)
     }

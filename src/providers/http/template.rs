@@ -1,4 +1,4 @@
-//! A URL with `{destination}` and `{id}` in it, parsed once.
+//! A URL with `{destination}`, `{id}` and, for a lookup, `{receipt}` in it, parsed once.
 
 use anyhow::ensure;
 use bytes::Bytes;
@@ -13,6 +13,7 @@ use crate::providers::transport::{ESCAPED, parse_url};
 const SLOT: &str = "0sendproof0slot0";
 const DESTINATION: &str = "d";
 const ID: &str = "i";
+const RECEIPT: &str = "r";
 
 /// With every byte escaped, these still fit the 64 KiB that a `Uri` can hold.
 const URL_BYTES: usize = 8 * 1024;
@@ -29,17 +30,21 @@ enum Part {
     Text(String),
     Destination,
     Id,
+    Receipt,
 }
 
 impl Template {
     /// Also gives the URL with its placeholders left out, for its origin and its secrets.
-    pub(super) fn parse(text: &str) -> anyhow::Result<(Self, Url)> {
+    pub(super) fn parse(text: &str, takes_receipt: bool) -> anyhow::Result<(Self, Url)> {
         ensure!(text.len() <= URL_BYTES, "is longer than {URL_BYTES} bytes");
         let slot = |name| format!("{SLOT}{name}{SLOT}");
-        let marked = text.replace("{destination}", &slot(DESTINATION)).replace("{id}", &slot(ID));
+        let mut marked = text.replace("{destination}", &slot(DESTINATION)).replace("{id}", &slot(ID));
+        if takes_receipt {
+            marked = marked.replace("{receipt}", &slot(RECEIPT));
+        }
         ensure!(
             !marked.contains(['{', '}']),
-            "the only placeholders are {{destination}} and {{id}}; write other braces as %7B and %7D"
+            "the only placeholders are {{destination}}, {{id}} and a lookup's {{receipt}}; write other braces as %7B and %7D"
         );
         let url = parse_url(&marked)?;
         ensure!(!url[..Position::BeforePath].contains(SLOT), "a placeholder may stand only in the path or the query");
@@ -49,14 +54,17 @@ impl Template {
             .map(|(index, piece)| match (index % 2, piece) {
                 (1, DESTINATION) => Part::Destination,
                 (1, ID) => Part::Id,
+                (1, RECEIPT) => Part::Receipt,
                 _ => Part::Text(piece.to_owned()),
             })
             .collect();
         let destinations = parts.iter().filter(|part| matches!(part, Part::Destination)).count();
         let mut template = Self { parts, fixed: None, destinations };
-        let sample = template.render("destination", "id")?;
+        let sample = template.render("destination", "id", "receipt")?;
         template.fixed = (template.parts.len() == 1).then_some(sample);
-        Ok((template, parse_url(&url.as_str().replace(&slot(DESTINATION), "").replace(&slot(ID), ""))?))
+        let bare =
+            [DESTINATION, ID, RECEIPT].into_iter().fold(url.to_string(), |url, name| url.replace(&slot(name), ""));
+        Ok((template, parse_url(&bare)?))
     }
 
     pub(super) fn check(&self, destination: &str) -> Result<(), Invalid> {
@@ -72,7 +80,7 @@ impl Template {
     }
 
     /// The path and query of one request.
-    pub(super) fn render(&self, destination: &str, id: &str) -> Result<Uri, Invalid> {
+    pub(super) fn render(&self, destination: &str, id: &str, receipt: &str) -> Result<Uri, Invalid> {
         if let Some(fixed) = &self.fixed {
             return Ok(fixed.clone());
         }
@@ -83,6 +91,8 @@ impl Template {
                 Part::Text(text) => target.push_str(text),
                 Part::Destination => target.extend(utf8_percent_encode(destination, ESCAPED)),
                 Part::Id => target.push_str(id),
+                Part::Receipt if ["", ".", ".."].contains(&receipt) => return Err(Invalid("it has no receipt".into())),
+                Part::Receipt => target.extend(utf8_percent_encode(receipt, ESCAPED)),
             }
         }
         Uri::from_maybe_shared(Bytes::from(target)).map_err(|error| Invalid(format!("not a valid URL: {error}")))

@@ -27,7 +27,7 @@ const NOT_SENT: Verdict = Verdict::NotAccepted(Proof::NotSent);
 
 fn try_provider(settings: &str) -> Result<Arc<dyn Provider>, ConfigError> {
     let config = Config::parse(Path::new("sendproof.toml"), &format!("[routes.r]\n{settings}"))?;
-    super::build("r", &config.routes["r"])
+    super::build("r", &config.routes["r"], &super::Kinds::default())
 }
 
 fn provider(address: SocketAddr, settings: &str) -> Arc<dyn Provider> {

@@ -20,6 +20,8 @@ with mine as (
     from mine m
     left join sendproof.routes r on r.name = m.route
     where r.rules is distinct from m.rules
+      -- A relay may be unable to read the route's URL, so it leaves a worker's endpoint standing.
+      and (m.concurrency > 0 or m.version is distinct from r.rules ->> 'version')
       and ($7 or not exists (select from live where live.route = m.route and live.version = r.rules ->> 'version'))
     order by m.route
     on conflict (name) do update set rules = excluded.rules

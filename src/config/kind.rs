@@ -1,0 +1,108 @@
+//! The kinds of route, and which keys each takes.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::decision::Rules;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub(crate) enum Kind {
+    #[default]
+    Http,
+    Telegram,
+    Slack,
+    Smtp,
+    Amqp,
+    /// One that a program which embeds sendproof may have added.
+    Other(String),
+}
+
+impl Kind {
+    pub const BUILT_IN: [Self; 5] = [Self::Http, Self::Telegram, Self::Slack, Self::Smtp, Self::Amqp];
+
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Http => "http",
+            Self::Telegram => "telegram",
+            Self::Slack => "slack",
+            Self::Smtp => "smtp",
+            Self::Amqp => "amqp",
+            Self::Other(name) => name,
+        }
+    }
+
+    /// The keys that it takes beyond those of every route. A `!` marks one that it requires.
+    fn keys(&self) -> &'static str {
+        match self {
+            Self::Http => {
+                "url! method headers content_type receipt id_placeholder signing_secrets replay_within statuses proxy ca_file"
+            }
+            Self::Telegram | Self::Slack => "token! api_url payload_format statuses proxy ca_file",
+            Self::Smtp => "url! from! tls password ca_file",
+            Self::Amqp => "url! exchange password headers content_type replay_within ca_file",
+            Self::Other(_) => "url options replay_within",
+        }
+    }
+
+    /// The first key that is missing or belongs to another kind, and which of the two it is.
+    pub(super) fn misfit(&self, is_set: impl Fn(&str) -> bool) -> Option<(&'static str, String)> {
+        let names = |kind: &Self| kind.keys().split(' ').map(|key| key.trim_end_matches('!'));
+        let mut required = self.keys().split(' ').filter_map(|key| key.strip_suffix('!'));
+        let mut all = Self::BUILT_IN.iter().flat_map(names).chain(["options"]);
+        let foreign = all.find(|key| is_set(key) && names(self).all(|own| own != *key));
+        let foreign = foreign.map(|key| (key, "the route's kind does not take this key".to_owned()));
+        foreign.or_else(|| Some((required.find(|key| !is_set(key))?, "is required".to_owned())))
+    }
+
+    /// RFC 5321 asks a client to wait ten minutes for the reply to the final dot.
+    pub(super) fn default_timeout(&self) -> Duration {
+        if *self == Self::Smtp { Duration::from_mins(10) } else { Rules::default().timeout }
+    }
+}
+
+impl From<String> for Kind {
+    fn from(name: String) -> Self {
+        Self::BUILT_IN.into_iter().find(|kind| kind.as_str().eq_ignore_ascii_case(&name)).unwrap_or(Self::Other(name))
+    }
+}
+
+impl From<Kind> for String {
+    fn from(kind: Kind) -> Self {
+        kind.as_str().to_owned()
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub(crate) enum Method {
+    #[default]
+    #[serde(alias = "post")]
+    Post,
+    #[serde(alias = "put")]
+    Put,
+    #[serde(alias = "patch")]
+    Patch,
+    #[serde(alias = "delete")]
+    Delete,
+    #[serde(alias = "get")]
+    Get,
+}
+
+/// What a chat message's payload is: plain text, or an object of that API's own fields.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum PayloadFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum MailTls {
+    #[default]
+    Required,
+    Off,
+}

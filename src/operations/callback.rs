@@ -1,0 +1,35 @@
+//! Evidence from the provider itself, unasked.
+
+use serde::Deserialize;
+use uuid::Uuid;
+
+use super::action::check_receipt;
+use super::{Failure, Item};
+use crate::decision::{Event, Evidence, Rules, Source, Status};
+use crate::store::{Locking, Store};
+
+/// Other fields are ignored.
+#[derive(Deserialize)]
+pub(crate) struct Callback {
+    id: Uuid,
+    status: Status,
+    attempt: Option<i32>,
+    receipt: Option<String>,
+}
+
+/// One that is doubled or stale is no failure, or the provider would keep sending it.
+pub(crate) async fn call_back(store: &Store, route: &str, rules: &Rules, callback: Callback) -> Result<Item, Failure> {
+    let Callback { id, status, attempt, receipt } = callback;
+    check_receipt(receipt.as_deref())?;
+    let event = Event::Evidence(Evidence { source: Source::Callback, status, attempt, receipt, text: None });
+    let mut ledger = store.begin_locking(&[id], Locking::Wait).await?;
+    // A route's secret speaks for that route's intents alone.
+    let was = ledger.record(id).filter(|record| record.route == route).map(|record| record.state);
+    let outcome = match was {
+        None => Err(Failure::NotFound(id)),
+        Some(_) if !ledger.same_lineage => Err(Failure::Restored),
+        Some(_) => Ok(Item::new(id, was, ledger.apply(id, &event, rules))),
+    };
+    ledger.commit().await?;
+    outcome
+}

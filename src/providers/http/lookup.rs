@@ -1,0 +1,106 @@
+//! A lookup by `GET`, for a route of any kind.
+
+use anyhow::Context;
+use futures_util::future::BoxFuture;
+use http::header::{ACCEPT, HOST, USER_AGENT};
+use http::{HeaderMap, HeaderName, HeaderValue, Request};
+use http_body_util::Full;
+use secrecy::ExposeSecret;
+
+use super::endpoint::{OUR_AGENT, add_secret, through};
+use super::template::Template;
+use crate::config::{self, ConfigError, Kind, Route, Secret};
+use crate::decision::Status;
+use crate::providers::masking::Mask;
+use crate::providers::transport::{Connector, Failure, Reply, Transport, basic_auth, host_header};
+use crate::providers::{Answer, Lookup, Question, Reloading, replies};
+
+pub(in crate::providers) struct HttpLookup(Reloading<Site>);
+
+struct Site {
+    settings: config::Lookup,
+    template: Template,
+    headers: HeaderMap,
+    transport: Transport,
+}
+
+impl HttpLookup {
+    pub fn new(name: &str, route: &Route) -> Result<Self, ConfigError> {
+        Reloading::new(name, route, |name, route| {
+            Site::build(route).map_err(|problem| route.error(name, "lookup", problem))
+        })
+        .map(Self)
+    }
+}
+
+impl Site {
+    fn build(route: &Route) -> anyhow::Result<Self> {
+        let settings = route.lookup.clone().unwrap_or_default();
+        let parse = |url: Option<&Secret>| Template::parse(url.context("is required")?.read()?.expose_secret(), true);
+        let (template, url) = parse(settings.url.as_ref()).context("url")?;
+        let mut connector = Connector::new(&url, route.ca_file().as_deref().filter(|_| url.scheme() == "https"))?;
+        if let Some(proxy) = &route.proxy {
+            connector = through(connector, proxy)?;
+        }
+
+        // The route's credentials go only to the origin that they are meant for.
+        let own_url = parse(route.url.as_ref()).ok().map(|(_, own)| own);
+        let own_url = own_url.filter(|own| route.kind == Kind::Http && own.origin() == url.origin());
+        let login = |url| basic_auth(url).map(|value| ("authorization".to_owned(), Secret::literal(value)));
+        let inherited = own_url.iter().flat_map(|own| route.headers.clone().into_iter().chain(login(own)));
+        let (mut headers, mut mask) = (HeaderMap::new(), Mask::default());
+        for (name, secret) in settings.headers.clone().into_iter().chain(login(&url)).chain(inherited) {
+            if !HeaderName::try_from(&name).is_ok_and(|name| headers.contains_key(name)) {
+                add_secret(&mut headers, &mut mask, &name, &secret).context("headers")?;
+            }
+        }
+        headers.insert(HOST, host_header(&url)?);
+        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("application/json"));
+        headers.entry(USER_AGENT).or_insert(OUR_AGENT);
+        // A cached "not accepted" could predate the request that it speaks of.
+        headers.insert(http::header::CACHE_CONTROL, HeaderValue::from_static("no-cache"));
+        Ok(Self { settings, template, headers, transport: Transport::new(connector) })
+    }
+
+    fn read(&self, reply: &Reply) -> Answer {
+        if reply.status == 404 {
+            return Answer::Nothing;
+        }
+        if reply.status != 200 || !reply.complete {
+            let why =
+                if reply.status == 200 { "the reply was cut short".into() } else { format!("HTTP {}", reply.status) };
+            return Answer::Failed { why, retry_after: replies::retry_after(&reply.headers) };
+        }
+        match replies::word(&reply.body, &self.settings.status).and_then(|word| self.meaning(&word)) {
+            Some(status) => Answer::Evidence { status, receipt: replies::receipt(&reply.body, &self.settings.receipt) },
+            None => Answer::Nothing,
+        }
+    }
+
+    fn meaning(&self, word: &str) -> Option<Status> {
+        if self.settings.statuses.is_empty() {
+            return word.parse().ok();
+        }
+        let mut lists = self.settings.statuses.iter();
+        lists.find(|(_, words)| words.iter().any(|listed| listed.eq_ignore_ascii_case(word))).map(|(status, _)| *status)
+    }
+}
+
+impl Lookup for HttpLookup {
+    fn ask<'a>(&'a self, question: &'a Question) -> BoxFuture<'a, Answer> {
+        Box::pin(async move {
+            let site = self.0.current();
+            let [destination, receipt] =
+                [&question.destination, &question.receipt].map(|text| text.as_deref().unwrap_or_default());
+            let Ok(target) = site.template.render(destination, &question.id.to_string(), receipt) else {
+                return Answer::Nothing;
+            };
+            let mut request = Request::new(Full::default());
+            (*request.uri_mut(), *request.headers_mut()) = (target, site.headers.clone());
+            match site.transport.exchange(request, question.deadline).await {
+                Ok(reply) => site.read(&reply),
+                Err(Failure::NotSent(why) | Failure::Unknown(_, why)) => Answer::Failed { why, retry_after: None },
+            }
+        })
+    }
+}

@@ -1,0 +1,71 @@
+//! Standard Webhooks signatures, over exactly the bytes of a body.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::Context;
+use aws_lc_rs::hmac;
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use http::{HeaderMap, HeaderName, HeaderValue};
+use secrecy::ExposeSecret;
+
+use crate::config::Secret;
+
+const ID: HeaderName = HeaderName::from_static("webhook-id");
+const TIMESTAMP: HeaderName = HeaderName::from_static("webhook-timestamp");
+const SIGNATURE: HeaderName = HeaderName::from_static("webhook-signature");
+/// Either way, as the usual verifiers allow.
+const TOLERANCE_SECONDS: u64 = 300;
+/// The specification asks for 24, but providers hand out shorter ones.
+const SHORTEST_KEY: usize = 16;
+
+pub(crate) struct Signer(hmac::Key);
+
+impl Signer {
+    pub fn new(secret: &Secret) -> anyhow::Result<Self> {
+        let text = secret.read()?;
+        let key =
+            STANDARD_NO_PAD.decode(text.expose_secret().trim().trim_start_matches("whsec_").trim_end_matches('='));
+        let key = key.ok().filter(|key| key.len() >= SHORTEST_KEY);
+        let key = key.with_context(|| format!("expected `whsec_` and the base64 of at least {SHORTEST_KEY} bytes"))?;
+        Ok(Self(hmac::Key::new(hmac::HMAC_SHA256, &key)))
+    }
+
+    pub fn verify(&self, headers: &HeaderMap, body: &[u8]) -> Result<(), &'static str> {
+        let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+        let (Some(id), Some(timestamp), Some(signatures)) = (header(ID), header(TIMESTAMP), header(SIGNATURE)) else {
+            return Err("webhook-id, webhook-timestamp and webhook-signature are required");
+        };
+        if !timestamp.parse().is_ok_and(|at| now().abs_diff(at) <= TOLERANCE_SECONDS) {
+            return Err("webhook-timestamp is not within five minutes of now");
+        }
+        let expected = self.tag(id, timestamp, body);
+        let mut tags =
+            signatures.split(' ').filter_map(|signature| STANDARD.decode(signature.strip_prefix("v1,")?).ok());
+        let is_ours = |tag: Vec<u8>| aws_lc_rs::constant_time::verify_slices_are_equal(&tag, expected.as_ref()).is_ok();
+        if tags.any(is_ours) { Ok(()) } else { Err("no signature matches") }
+    }
+
+    fn tag(&self, id: &str, timestamp: &str, body: &[u8]) -> hmac::Tag {
+        let mut context = hmac::Context::with_key(&self.0);
+        [id.as_bytes(), b".", timestamp.as_bytes(), b".", body].into_iter().for_each(|part| context.update(part));
+        context.sign()
+    }
+}
+
+/// One signature for each secret, so that a receiver can move from one to the next.
+pub(crate) fn sign(signers: &[Signer], id: &str, body: &[u8], headers: &mut HeaderMap) {
+    if signers.is_empty() {
+        return;
+    }
+    let timestamp = now().to_string();
+    let tags: Vec<_> =
+        signers.iter().map(|signer| format!("v1,{}", STANDARD.encode(signer.tag(id, &timestamp, body)))).collect();
+    for (name, value) in [(ID, id), (TIMESTAMP, &timestamp), (SIGNATURE, &tags.join(" "))] {
+        headers.extend(HeaderValue::from_str(value).ok().map(|value| (Some(name), value)));
+    }
+}
+
+fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+}
