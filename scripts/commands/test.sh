@@ -15,4 +15,5 @@ use_servers
 ulimit -n "$(ulimit -Hn)"
 # The tests mostly wait, so more of them run at a time than there may be cores.
 export RUST_TEST_THREADS=${RUST_TEST_THREADS:-8}
+cargo build --locked --examples
 cargo test --locked "$@"

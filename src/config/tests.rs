@@ -51,7 +51,7 @@ fn errors_never_quote_a_value() {
     for setting in [
         "timeout = 'hunter2'",
         "concurrency = 'hunter2, expected hunter2'",
-        "kind = 'hunter2'",
+        "method = 'hunter2'",
         "headers = 'hunter2'",
         "headers = { a = 2222 }",
         "headers = { a = hunter2 }",

@@ -178,7 +178,6 @@ fn only_a_routes_own_proxy_is_used() {
     lab.send("proxied", "proxied");
     assert_eq!(lab.drain(), [("acknowledged", 2)]);
     assert_eq!(provider.bodies(), ["direct"]);
-    let [tunnel, forwarded] = proxy.requests().try_into().unwrap();
-    assert_eq!((&*tunnel.method, tunnel.path), ("CONNECT", provider.address().to_string()));
-    assert_eq!(forwarded.text(), "proxied");
+    let [forwarded] = proxy.requests().try_into().unwrap();
+    assert_eq!((forwarded.text(), forwarded.path), ("proxied".into(), format!("{}/hook", provider.url)));
 }

@@ -171,7 +171,8 @@ async fn tls_needs_a_trusted_issuer_and_the_right_name() {
 #[tokio::test]
 async fn a_silent_handshake_or_proxy_is_proof() {
     let silent = serve(|stream, _| hold(stream)).await;
-    for settings in [format!("url = 'https://{silent}'"), format!("url = 'http://{silent}'\nproxy = 'http://{silent}'")]
+    for settings in
+        [format!("url = 'https://{silent}'"), format!("url = 'https://{silent}'\nproxy = 'http://{silent}'")]
     {
         let outcome = send_within(&try_provider(&settings).unwrap(), message(), Duration::from_millis(400)).await;
         assert_eq!(outcome.verdict, NOT_SENT);

@@ -71,6 +71,8 @@ fn a_bad_route_is_refused_offline_without_quoting_it() {
         ("headers.a", "headers.a = \"hunter2\\nb: c\"\nurl = 'http://127.0.0.1'"),
         ("headers.Host", "headers.Host = 'hunter2'\nurl = 'http://127.0.0.1'"),
         ("proxy", "proxy = 'socks5://me:hunter2@127.0.0.1'\nurl = 'http://127.0.0.1'"),
+        ("kind", "kind = 'hunter2'"),
+        ("token", "token = 'hunter2'\nurl = 'http://127.0.0.1'"),
         ("ca_file", "ca_file = 'absent.pem'\nurl = 'https://127.0.0.1'"),
     ] {
         let error = try_provider(settings).err().unwrap().to_string();

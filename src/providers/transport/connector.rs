@@ -6,7 +6,8 @@ use std::io;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use http::Uri;
+use http::header::PROXY_AUTHORIZATION;
+use http::{HeaderValue, Request, Uri};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::rt::TokioIo;
@@ -24,8 +25,17 @@ use super::{basic_auth, describe};
 pub(crate) struct Connector {
     origin: Uri,
     tcp: HttpConnector,
-    proxy: Option<Tunnel<HttpConnector>>,
+    proxy: Option<Proxy>,
     tls: Option<(TlsConnector, ServerName<'static>)>,
+}
+
+enum Proxy {
+    Tunnel(Tunnel<HttpConnector>),
+    /// Proxies commonly refuse to tunnel to any port but 443.
+    Forward {
+        address: Uri,
+        credentials: Option<HeaderValue>,
+    },
 }
 
 impl Connector {
@@ -45,20 +55,33 @@ impl Connector {
         Ok(Self { origin: origin(url)?, tcp, proxy: None, tls })
     }
 
-    /// Tunnels even plain HTTP, so that a proxy's own error is never taken for the provider's reply.
     pub(crate) fn through(mut self, proxy: &Url) -> anyhow::Result<Self> {
         ensure!(proxy.scheme() == "http", "must start with http://");
-        let tunnel = Tunnel::new(origin(proxy)?, self.tcp.clone());
-        self.proxy = Some(match basic_auth(proxy) {
-            Some(credentials) => tunnel.with_auth(credentials.try_into()?),
-            None => tunnel,
+        let (address, credentials) = (origin(proxy)?, basic_auth(proxy).map(HeaderValue::try_from).transpose()?);
+        self.proxy = Some(if self.tls.is_some() {
+            Proxy::Tunnel(credentials.into_iter().fold(Tunnel::new(address, self.tcp.clone()), Tunnel::with_auth))
+        } else {
+            Proxy::Forward { address, credentials }
         });
         Ok(self)
     }
 
+    /// A proxy that forwards must be told the whole URL.
+    pub(super) fn address<B>(&self, request: &mut Request<B>) -> Result<(), String> {
+        if let Some(Proxy::Forward { credentials, .. }) = &self.proxy {
+            let mut parts = self.origin.clone().into_parts();
+            parts.path_and_query = request.uri().path_and_query().cloned();
+            *request.uri_mut() = Uri::from_parts(parts).map_err(|error| error.to_string())?;
+            request.headers_mut().extend(credentials.clone().map(|value| (Some(PROXY_AUTHORIZATION), value)));
+        }
+        Ok(())
+    }
+
     pub(super) async fn connect(&self) -> Result<Stream, String> {
+        let blame_proxy = |cause| format!("proxy: {cause}");
         let tcp = match &self.proxy {
-            Some(tunnel) => dial(tunnel.clone(), &self.origin).await.map_err(|cause| format!("proxy: {cause}"))?,
+            Some(Proxy::Tunnel(tunnel)) => dial(tunnel.clone(), &self.origin).await.map_err(blame_proxy)?,
+            Some(Proxy::Forward { address, .. }) => dial(self.tcp.clone(), address).await.map_err(blame_proxy)?,
             None => dial(self.tcp.clone(), &self.origin).await?,
         };
         let Some((tls, name)) = &self.tls else { return Ok(Either::Left(tcp)) };

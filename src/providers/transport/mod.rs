@@ -63,7 +63,12 @@ impl Transport {
     }
 
     /// Makes at most one request. It must have a `Host` header, and only a path and query for a URI.
-    pub(super) async fn exchange(&self, request: Request<Full<Bytes>>, deadline: Instant) -> Result<Reply, Failure> {
+    pub(super) async fn exchange(
+        &self,
+        mut request: Request<Full<Bytes>>,
+        deadline: Instant,
+    ) -> Result<Reply, Failure> {
+        self.connector.address(&mut request).map_err(Failure::NotSent)?;
         let mut connection = match self.idle.take() {
             Some(connection) => connection,
             // Boxed so that the handshake's state does not weigh on requests that need none.

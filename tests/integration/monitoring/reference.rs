@@ -37,8 +37,14 @@ fn note_exports(role: &str, page: &str, metrics: &mut BTreeMap<String, Metric>) 
 #[test]
 fn the_reference_has_each_exported_metric_with_its_type_labels_and_roles() {
     let (lab, provider) = (Lab::new(), Provider::accepting());
-    lab.route("orders", &provider.url, "");
-    let fleet = ["relay", "worker"].map(|role| (role, lab.start(role)));
+    let (api, key) = (Api::of(&lab), WebhookKey(1));
+    lab.route(
+        "orders",
+        &provider.url,
+        &format!("callback_secret = '{}'\nlookup.url = '{}'", key.secret(), provider.url),
+    );
+    let fleet = ["relay", "worker", "api"].map(|role| (role, lab.start(role)));
+    api.call_back("orders", key, 0, &serde_json::json!({}));
     lab.wait(&lab.send("orders", "an order"), "acknowledged");
 
     let documented = documented();

@@ -33,6 +33,7 @@ pub struct Lab {
     config: Mutex<Table>,
     routes: Mutex<BTreeSet<String>>,
     users: Mutex<Vec<String>>,
+    program: Mutex<PathBuf>,
     environment: Mutex<Vec<(String, String)>>,
     processes: Mutex<Vec<Process>>,
 }
@@ -90,6 +91,7 @@ impl Lab {
             config: Mutex::default(),
             routes: Mutex::default(),
             users: Mutex::default(),
+            program: Mutex::new(env!("CARGO_BIN_EXE_sendproof").into()),
             environment: Mutex::default(),
             processes: Mutex::default(),
         };
@@ -154,6 +156,11 @@ impl Lab {
         self.environment.lock().unwrap().push((name.into(), value.as_ref().into()));
     }
 
+    /// Runs that example in place of `sendproof` from now on.
+    pub fn use_example(&self, name: &str) {
+        *self.program.lock().unwrap() = super::example(name);
+    }
+
     /// A path in the processes' working folder.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
@@ -168,7 +175,7 @@ impl Lab {
 
     /// `words` is split at spaces, except inside single quotes. None of the caller's variables are passed on.
     fn command(&self, words: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_sendproof"));
+        let mut command = Command::new(&*self.program.lock().unwrap());
         for (index, part) in words.split('\'').enumerate() {
             if index % 2 == 0 {
                 command.args(part.split_whitespace())

@@ -2,6 +2,7 @@
 //!
 //! Everything here blocks, and panics on anything unexpected, so that a test reads as a list of steps.
 
+mod api;
 mod broker;
 mod database;
 mod lab;
@@ -17,6 +18,7 @@ use std::fmt::Debug;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+pub use api::{Api, WebhookKey};
 pub use broker::Broker;
 pub use database::{Database, Sent};
 pub use lab::Lab;
@@ -43,6 +45,13 @@ fn server_url(variable: &str) -> Url {
     let url =
         std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set: run the tests with ./dev test"));
     url.parse().unwrap()
+}
+
+/// The path of an example, which `cargo test` builds unless it is told which target to test.
+pub fn example(name: &str) -> std::path::PathBuf {
+    let path = std::path::Path::new(env!("CARGO_BIN_EXE_sendproof")).with_file_name("examples").join(name);
+    assert!(path.exists(), "build the examples first: cargo build --examples");
+    path
 }
 
 /// Waits for `condition` to hold.
