@@ -1,5 +1,6 @@
 //! Providers turn one exchange into a typed verdict. They decide nothing else.
 
+mod chat;
 mod contract;
 mod custom;
 mod http;
@@ -25,6 +26,8 @@ use crate::config::{ConfigError, Kind, Route};
 pub(crate) fn build(name: &str, route: &Route, kinds: &Kinds) -> Result<Arc<dyn Provider>, ConfigError> {
     match route.kind {
         Kind::Http => Ok(Arc::new(http::Http::new(name, route)?)),
+        Kind::Telegram => Ok(Arc::new(chat::Chat::<chat::Telegram>::new(name, route)?)),
+        Kind::Slack => Ok(Arc::new(chat::Chat::<chat::Slack>::new(name, route)?)),
         _ => kinds.build(name, route),
     }
 }
@@ -32,6 +35,7 @@ pub(crate) fn build(name: &str, route: &Route, kinds: &Kinds) -> Result<Arc<dyn 
 pub(crate) fn build_lookup(name: &str, route: &Route) -> Result<Option<Arc<dyn Lookup>>, ConfigError> {
     Ok(match &route.lookup {
         Some(lookup) if lookup.url.is_some() => Some(Arc::new(http::HttpLookup::new(name, route)?)),
+        Some(_) if route.kind == Kind::Slack => Some(Arc::new(chat::ReadBack::new(name, route)?)),
         _ => None,
     })
 }

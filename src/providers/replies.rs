@@ -11,7 +11,7 @@ use crate::config::Statuses;
 use crate::decision::{Doubt, Proof, Verdict};
 
 /// Real providers ask for hours. More than a day is taken for a mistake.
-const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(24);
+pub(super) const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(24);
 const RECEIPT_CHARS: usize = 256;
 
 /// Refusals are an allow-list. The verdict has no receipt yet.

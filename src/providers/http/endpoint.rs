@@ -13,7 +13,8 @@ use crate::providers::masking::Mask;
 use crate::providers::transport::{Connector, Transport, basic_auth, host_header, parse_url};
 use crate::signing::Signer;
 
-pub(super) const OUR_AGENT: HeaderValue = HeaderValue::from_static(concat!("sendproof/", env!("CARGO_PKG_VERSION")));
+pub(in crate::providers) const OUR_AGENT: HeaderValue =
+    HeaderValue::from_static(concat!("sendproof/", env!("CARGO_PKG_VERSION")));
 
 pub(super) struct Endpoint {
     pub template: Template,
@@ -30,12 +31,7 @@ impl Endpoint {
 
         let (template, url) = template(route.url.as_ref()).map_err(at("url"))?;
         mask.add_url(&url);
-        let ca_file = route.ca_file();
-        let blamed = if ca_file.is_some() { "ca_file" } else { "url" };
-        let mut connector = Connector::new(&url, ca_file.as_deref()).map_err(at(blamed))?;
-        if let Some(proxy) = &route.proxy {
-            connector = through(connector, proxy).map_err(at("proxy"))?;
-        }
+        let connector = connector(name, route, "url", &url)?;
 
         let mut headers = HeaderMap::new();
         headers.insert(HOST, host_header(&url).map_err(at("url"))?);
@@ -58,6 +54,22 @@ impl Endpoint {
         let signers =
             route.signing_secrets.iter().map(Signer::new).collect::<Result<_, _>>().map_err(at("signing_secrets"))?;
         Ok(Self { template, headers, mask, signers, transport: Transport::new(connector) })
+    }
+}
+
+/// The way to `url`, which the route sets under `key`, with the route's `ca_file` and `proxy`.
+pub(in crate::providers) fn connector(
+    name: &str,
+    route: &Route,
+    key: &str,
+    url: &Url,
+) -> Result<Connector, ConfigError> {
+    let ca_file = route.ca_file();
+    let blamed = if ca_file.is_some() { "ca_file" } else { key };
+    let direct = Connector::new(url, ca_file.as_deref()).map_err(|problem| route.error(name, blamed, problem))?;
+    match &route.proxy {
+        Some(proxy) => through(direct, proxy).map_err(|problem| route.error(name, "proxy", problem)),
+        None => Ok(direct),
     }
 }
 

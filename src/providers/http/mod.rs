@@ -20,6 +20,7 @@ use crate::config::{ConfigError, Method, Route};
 use crate::decision::{Proof, Verdict};
 use crate::signing::sign;
 use endpoint::Endpoint;
+pub(super) use endpoint::{OUR_AGENT, connector};
 pub(super) use lookup::HttpLookup;
 
 const DEFAULT_RECEIPT: &str = "/id";
