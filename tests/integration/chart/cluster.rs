@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::pod::Pod;
-use super::{CHART, Running, items, outcome, tool};
+use super::{CHART, items};
 use crate::support::*;
 
 pub struct Cluster {

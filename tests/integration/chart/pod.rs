@@ -13,7 +13,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::cluster::Cluster;
-use super::{Running, items};
+use super::items;
 use crate::support::*;
 
 static NEXT_HOST: AtomicU8 = AtomicU8::new(2);

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{CHART, outcome, tool};
+use super::CHART;
 use crate::support::*;
 
 fn helm(words: &str, values: &Value) -> Result<String, String> {

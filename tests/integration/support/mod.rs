@@ -11,25 +11,29 @@ mod process;
 mod prometheus;
 mod provider;
 mod proxy;
+mod recipe;
 mod server;
 mod tls;
+mod tool;
 
 use std::fmt::Debug;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-pub use api::{Api, WebhookKey};
+pub use api::{Api, WebhookKey, answer};
 pub use broker::Broker;
 pub use database::{Database, Sent};
 pub use lab::Lab;
 pub use port::Port;
 pub use process::Process;
 pub use prometheus::Prometheus;
-pub use provider::{Gate, Provider, Reply};
+pub use provider::{Gate, Provider, Reply, Request};
 pub use proxy::Proxy;
+pub use recipe::Recipe;
 pub use server::Server;
 pub use tls::Authority;
 use tokio::runtime::Runtime;
+pub use tool::{Running, outcome, tool};
 use url::Url;
 
 /// Long enough for a loaded machine. Only a failing test waits this long.
