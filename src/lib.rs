@@ -5,6 +5,7 @@
 
 #![warn(missing_docs)]
 
+mod amqp;
 mod api;
 mod broker;
 mod cli;

@@ -1,5 +1,6 @@
 //! Providers turn one exchange into a typed verdict. They decide nothing else.
 
+mod amqp;
 mod chat;
 mod contract;
 mod custom;
@@ -8,6 +9,7 @@ mod lookup;
 mod masking;
 mod reloading;
 mod replies;
+mod smtp;
 #[cfg(test)]
 mod tests;
 mod transport;
@@ -28,6 +30,8 @@ pub(crate) fn build(name: &str, route: &Route, kinds: &Kinds) -> Result<Arc<dyn 
         Kind::Http => Ok(Arc::new(http::Http::new(name, route)?)),
         Kind::Telegram => Ok(Arc::new(chat::Chat::<chat::Telegram>::new(name, route)?)),
         Kind::Slack => Ok(Arc::new(chat::Chat::<chat::Slack>::new(name, route)?)),
+        Kind::Smtp => Ok(Arc::new(smtp::Smtp::new(name, route)?)),
+        Kind::Amqp => Ok(Arc::new(amqp::Amqp::new(name, route)?)),
         _ => kinds.build(name, route),
     }
 }

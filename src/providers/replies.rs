@@ -12,7 +12,7 @@ use crate::decision::{Doubt, Proof, Verdict};
 
 /// Real providers ask for hours. More than a day is taken for a mistake.
 pub(super) const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(24);
-const RECEIPT_CHARS: usize = 256;
+pub(super) const RECEIPT_CHARS: usize = 256;
 
 /// Refusals are an allow-list. The verdict has no receipt yet.
 pub(super) fn verdict(status: u16, headers: &HeaderMap, overrides: &Statuses) -> Verdict {

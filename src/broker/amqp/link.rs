@@ -1,28 +1,22 @@
 //! One connection to the broker, and its replacement when it fails.
 
-use std::io;
-use std::net::{Shutdown, TcpStream};
-use std::os::fd::AsFd;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use lapin::options::QueueDeclareOptions;
 use lapin::protocol::{AMQPErrorKind, AMQPSoftError};
-use lapin::tcp::AMQPUriTcpExt;
 use lapin::types::{AMQPValue, FieldTable, ShortString};
-use lapin::uri::{AMQPScheme, AMQPUri};
-use lapin::{AsyncTcpStream, Channel, Connection, ConnectionProperties, ErrorKind};
+use lapin::{Channel, Connection, ErrorKind};
 use metrics::Gauge;
 use tokio::time::timeout;
 
-use super::server::{Address, Server};
+use super::server::Server;
 use super::trouble::Trouble;
+use crate::amqp::{SocketCutter, connect};
 use crate::broker::BrokerError;
 
 /// For connecting, and for each later exchange.
 const DEADLINE: Duration = Duration::from_secs(10);
-/// How long a dropped connection has to say goodbye before its socket is cut.
-const GOODBYE: Duration = Duration::from_secs(1);
 /// Busy workers hand tickets back as a matter of course, and RabbitMQ 4 would drop one after 20
 /// deliveries. The value for "no limit" is not the same in every version.
 const DELIVERY_LIMIT: i32 = 1_000_000_000;
@@ -140,40 +134,5 @@ fn explain(error: &lapin::Error) -> String {
             format!("it exists with other arguments ({}); delete it, or change broker.prefix", refusal.get_message())
         }
         _ => error.to_string(),
-    }
-}
-
-/// Opens the socket here and not in lapin, to keep a handle on it and to use our own TLS settings.
-async fn connect(Address { uri, tls }: Address, role: &str) -> lapin::Result<(Connection, SocketCutter)> {
-    let runtime = lapin::runtime::default_runtime()?;
-    let mut stream = AMQPUri { scheme: AMQPScheme::AMQP, ..uri.clone() }.connect_async(&runtime).await?;
-    let AsyncTcpStream::Plain(plain) = &stream else {
-        return Err(io::Error::other("expected a plain TCP stream").into());
-    };
-    let socket = SocketCutter(Some(plain.get_ref().as_fd().try_clone_to_owned()?.into()));
-    if let Some(tls) = tls {
-        stream = stream.into_rustls(&tls, &uri.authority.host).await?;
-    }
-    let stream = Mutex::new(Some(stream));
-    let hand_over = async move |_, _| {
-        let stream = stream.lock().ok().and_then(|mut stream| stream.take());
-        stream.ok_or_else(|| io::Error::from(io::ErrorKind::NotConnected).into())
-    };
-    let properties = ConnectionProperties::default().with_connection_name(format!("sendproof {role}").into());
-    Ok((Connection::connector(uri, runtime, hand_over, properties).await?, socket))
-}
-
-/// Ends lapin's I/O thread, which otherwise waits on a silent or blocked broker to agree to close.
-struct SocketCutter(Option<TcpStream>);
-
-impl Drop for SocketCutter {
-    fn drop(&mut self) {
-        if let (Some(socket), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
-            runtime.spawn(async move {
-                tokio::time::sleep(GOODBYE).await;
-                // It fails only when the socket is closed already.
-                let _ = socket.shutdown(Shutdown::Both);
-            });
-        }
     }
 }

@@ -13,9 +13,9 @@ use uuid::Uuid;
 use super::link::{Dialer, Link};
 use super::server::Server;
 use super::trouble::Trouble;
+use crate::amqp::PERSISTENT;
 use crate::broker::{BrokerError, ticket};
 
-const PERSISTENT: u8 = 2;
 /// How often a wait looks for an alarm. The broker announces one only after we have published.
 const ALARM_POLL: Duration = Duration::from_millis(50);
 

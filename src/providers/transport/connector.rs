@@ -105,7 +105,7 @@ where
     service.call(origin.clone()).await.map(TokioIo::into_inner).map_err(|error| describe(&error))
 }
 
-fn describe_tls(error: &io::Error) -> String {
+pub(crate) fn describe_tls(error: &io::Error) -> String {
     match error.get_ref().and_then(|inner| inner.downcast_ref()) {
         // rustls would quote our host and the names that the peer chose.
         Some(rustls::Error::InvalidCertificate(CertificateError::NotValidForNameContext { .. })) => {

@@ -20,14 +20,14 @@ use tokio::time::{Instant, timeout};
 
 pub(super) use address::{ESCAPED, basic_auth, host_header, parse_url};
 use connection::Connection;
-pub(super) use connector::Connector;
+pub(super) use connector::{Connector, describe_tls};
 use pool::Pool;
 
 use super::Outcome;
 use crate::decision::{Doubt, Proof, Verdict};
 
 /// A route with a long time-out should still learn soon that its provider is unreachable.
-const LONGEST_CONNECT: Duration = Duration::from_secs(10);
+pub(super) const LONGEST_CONNECT: Duration = Duration::from_secs(10);
 
 pub(super) struct Transport {
     connector: Connector,

@@ -1,0 +1,43 @@
+//! Mail addresses, in the one form that cannot be read as a second recipient, a header or a command.
+
+use mail_builder::headers::address::Address;
+use url::Host;
+
+const NAME_CHARS: usize = 200;
+
+pub(super) struct Mailbox {
+    name: Option<String>,
+    pub address: String,
+}
+
+impl Mailbox {
+    /// Takes `ann@example.com` or `Ann <ann@example.com>`.
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let (name, bare) = text.strip_suffix('>').and_then(|rest| rest.rsplit_once('<')).unwrap_or(("", text));
+        if name.contains(char::is_control) || name.chars().count() > NAME_CHARS {
+            return None;
+        }
+        let name = name.trim().trim_matches('"');
+        Some(Self { name: (!name.is_empty()).then(|| name.to_owned()), address: address(bare)? })
+    }
+
+    pub(super) fn domain(&self) -> &str {
+        self.address.rsplit('@').next().unwrap_or_default()
+    }
+
+    pub(super) fn header(&self) -> Address<'_> {
+        Address::new_address(self.name.as_deref(), self.address.as_str())
+    }
+}
+
+/// RFC 5321's `Dot-string@Domain`, within its lengths. An international domain comes back in ASCII.
+pub(super) fn address(text: &str) -> Option<String> {
+    let (local, domain) = text.split_once('@').filter(|_| text.len() <= 254)?;
+    let domain = if domain.is_ascii() { domain.to_owned() } else { Host::parse(domain).ok()?.to_string() };
+    let atoms = |text: &str, others: &str| {
+        let allowed = |character: char| character.is_ascii_alphanumeric() || others.contains(character);
+        text.split('.').all(|atom| !atom.is_empty() && atom.chars().all(allowed))
+    };
+    let fits = local.len() <= 64 && local.len() + domain.len() < 254;
+    (fits && atoms(local, "!#$%&'*+-/=?^_`{|}~") && atoms(&domain, "-")).then(|| format!("{local}@{domain}"))
+}
