@@ -4,6 +4,7 @@ mod approvals;
 mod audit;
 mod broker;
 mod chart;
+mod chat;
 mod cli;
 mod configuration;
 mod connections;

@@ -1,5 +1,7 @@
 //! Calls to a chat service's methods, with all that follows from a route's secrets worked out once.
 
+use std::sync::atomic::AtomicBool;
+
 use anyhow::{Context, ensure};
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE, HOST, USER_AGENT};
@@ -27,6 +29,8 @@ pub(super) struct Api {
     prefix: String,
     headers: HeaderMap,
     pub mask: Mask,
+    /// The service has refused this token, and accepted nothing since.
+    pub token_is_dead: AtomicBool,
     pub transport: Transport,
 }
 
@@ -42,7 +46,8 @@ impl Api {
         headers.insert(HOST, host_header(&url).map_err(at("api_url"))?);
         headers.insert(USER_AGENT, OUR_AGENT);
         headers.extend(authorization.map(|value| (AUTHORIZATION, value)));
-        Ok(Self { prefix, headers, mask, transport: Transport::new(connector(name, route, "api_url", &url)?) })
+        let transport = Transport::new(connector(name, route, "api_url", &url)?);
+        Ok(Self { prefix, headers, mask, token_is_dead: false.into(), transport })
     }
 
     pub async fn post(&self, method: &str, fields: Fields, deadline: Instant) -> Result<Reply, Failure> {

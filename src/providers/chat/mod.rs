@@ -7,6 +7,7 @@ mod slack;
 mod telegram;
 
 use std::marker::PhantomData;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -52,6 +53,8 @@ pub(super) trait Service: Send + Sync + 'static {
 pub(super) enum Refusal {
     ForNow,
     ForGood,
+    /// Said of a dead token, and also to the sends that were in flight when it died.
+    DeadToken,
 }
 
 pub(super) struct Chat<S> {
@@ -64,9 +67,27 @@ impl<S: Service> Chat<S> {
         Ok(Self { api: Reloading::new(name, route, Api::build::<S>)?, service: PhantomData })
     }
 
-    fn outcome(&self, api: &Api, reply: &Reply) -> Outcome {
+    fn outcome(&self, api: &Api, reply: &Reply, token_was_dead: bool) -> Outcome {
         let body = api::json(reply);
-        let mut outcome = Outcome::new(self.verdict(reply, &body));
+        let refusal = self.refusal(reply.status, &body);
+        if matches!(refusal, Some(Refusal::DeadToken)) {
+            api.token_is_dead.store(true, Ordering::Relaxed);
+        } else if body["ok"] == true {
+            api.token_is_dead.store(false, Ordering::Relaxed);
+        }
+        let deferred = || {
+            let asked = S::retry_after(&body).max(replies::retry_after(&reply.headers));
+            Proof::Deferred { retry_after: asked.map(|wait| wait.min(replies::LONGEST_RETRY_AFTER)) }
+        };
+        let mut outcome = Outcome::new(match refusal {
+            _ if self.is_accepted(reply.status, &body) => {
+                Verdict::Accepted { receipt: replies::receipt(&reply.body, S::RECEIPT) }
+            }
+            Some(Refusal::ForNow) => Verdict::NotAccepted(deferred()),
+            Some(Refusal::DeadToken) if token_was_dead => Verdict::NotAccepted(deferred()),
+            Some(Refusal::ForGood) => Verdict::NotAccepted(Proof::Rejected),
+            Some(Refusal::DeadToken) | None => Verdict::Unknown(Doubt::AmbiguousReply),
+        });
         outcome.http_status = Some(reply.status);
         if !matches!(outcome.verdict, Verdict::Accepted { .. }) {
             outcome.detail = Some(api::describe::<S>(reply, &body));
@@ -76,28 +97,21 @@ impl<S: Service> Chat<S> {
     }
 
     /// Unlike a webhook's, a 2xx proves nothing by itself: the body has the answer.
-    fn verdict(&self, reply: &Reply, body: &Value) -> Verdict {
-        let (status, overrides) = (reply.status, &self.api.route().statuses);
-        let (ok, is_2xx) = (body["ok"].as_bool(), (200..300).contains(&status));
-        let is_declared_accepted = overrides.acknowledged.contains(&status) && !(is_2xx && ok == Some(false));
-        if (is_2xx && ok == Some(true)) || is_declared_accepted {
-            return Verdict::Accepted { receipt: replies::receipt(&reply.body, S::RECEIPT) };
+    fn is_accepted(&self, status: u16, body: &Value) -> bool {
+        match body["ok"].as_bool() {
+            Some(ok) if (200..300).contains(&status) => ok,
+            _ => self.api.route().statuses.acknowledged.contains(&status),
         }
-        let refusal = match ok {
+    }
+
+    fn refusal(&self, status: u16, body: &Value) -> Option<Refusal> {
+        let overrides = &self.api.route().statuses;
+        match body["ok"].as_bool() {
             Some(true) => None,
             _ if overrides.retry.contains(&status) => Some(Refusal::ForNow),
             _ if overrides.rejected.contains(&status) => Some(Refusal::ForGood),
             Some(false) => S::refusal(status, body),
             None => S::refusal(status, &Value::Null),
-        };
-        match refusal {
-            Some(Refusal::ForNow) => {
-                let asked = S::retry_after(body).max(replies::retry_after(&reply.headers));
-                let retry_after = asked.map(|wait| wait.min(replies::LONGEST_RETRY_AFTER));
-                Verdict::NotAccepted(Proof::Deferred { retry_after })
-            }
-            Some(Refusal::ForGood) => Verdict::NotAccepted(Proof::Rejected),
-            None => Verdict::Unknown(Doubt::AmbiguousReply),
         }
     }
 }
@@ -116,8 +130,9 @@ impl<S: Service> Provider for Chat<S> {
                 }
             };
             let api = self.api.current();
+            let token_was_dead = api.token_is_dead.load(Ordering::Relaxed);
             let exchange = api.post(S::SEND, fields, attempt.deadline()).await;
-            exchange.map_or_else(Outcome::from, |reply| self.outcome(&api, &reply))
+            exchange.map_or_else(Outcome::from, |reply| self.outcome(&api, &reply, token_was_dead))
         })
     }
 

@@ -76,6 +76,7 @@ impl Service for Telegram {
         // The server says this to sends in flight too, when the bot is moved away from it.
         let is_logged_out = body["description"].as_str().is_some_and(|text| text.to_lowercase().contains("logged out"));
         match status {
+            401 if body["description"] == "Unauthorized" => Some(Refusal::DeadToken),
             401 | 429 => Some(Refusal::ForNow),
             400 | 403 | 404 if !body.is_null() && !is_logged_out => Some(Refusal::ForGood),
             _ => None,
