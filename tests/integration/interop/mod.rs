@@ -1,6 +1,7 @@
 //! sendproof against software that others wrote, all on loopback. `./dev interop` installs it and runs these.
 
 mod nginx;
+mod postfix;
 mod synapse;
 mod webhooks;
 
