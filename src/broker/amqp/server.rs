@@ -38,5 +38,5 @@ impl Server {
 fn address(settings: &config::Broker) -> Result<Address, ConfigError> {
     let url = settings.url.as_ref().ok_or_else(|| ConfigError::invalid("broker.url", "not set"))?;
     Address::read(url, settings.password.as_ref(), settings.ca_file.as_deref())
-        .map_err(|(key, problem)| ConfigError::invalid(&format!("broker.{key}"), problem))
+        .map_err(|(key, problem)| ConfigError::invalid(format!("broker.{key}"), problem))
 }
