@@ -1,5 +1,6 @@
 //! The whole product, tested from outside against real PostgreSQL and RabbitMQ. Run with `./dev test`.
 
+mod amqp;
 mod approvals;
 mod audit;
 mod broker;
@@ -7,6 +8,7 @@ mod chart;
 mod chat;
 mod cli;
 mod configuration;
+mod conformance;
 mod connections;
 mod crashes;
 mod delivery;
@@ -17,6 +19,7 @@ mod extending;
 mod hosts;
 mod http;
 mod interop;
+mod mail;
 mod migrations;
 mod monitoring;
 mod policy;

@@ -1,5 +1,6 @@
 //! A connection to RabbitMQ, for looking at tickets and meddling with them.
 
+use lapin::types::{AMQPValue, FieldTable};
 use lapin::{Channel, Connection};
 use url::Url;
 
@@ -20,8 +21,12 @@ impl Broker {
 
     /// Removes one message, if the queue is there and has one.
     pub fn take(&self, queue: &str) -> Option<Vec<u8>> {
+        Some(self.take_whole(queue)?.data)
+    }
+
+    pub fn take_whole(&self, queue: &str) -> Option<lapin::message::Delivery> {
         let options = lapin::options::BasicGetOptions { no_ack: true };
-        Some(block_on(self.channel().basic_get(queue.into(), options)).ok()??.delivery.data)
+        Some(block_on(self.channel().basic_get(queue.into(), options)).ok()??.delivery)
     }
 
     pub fn publish(&self, queue: &str, body: &[u8]) {
@@ -37,6 +42,33 @@ impl Broker {
     pub fn declare_classic(&self, queue: &str) {
         let options = lapin::options::QueueDeclareOptions { durable: true, ..Default::default() };
         block_on(self.channel().queue_declare(queue.into(), options, Default::default())).unwrap();
+    }
+
+    /// A queue that goes with this connection, and that `amq.direct` feeds under `key`. A `full` one refuses all.
+    pub fn listen(&self, key: &str, full: bool) -> String {
+        let (channel, mut arguments) = (self.channel(), FieldTable::default());
+        if full {
+            arguments.insert("x-max-length".into(), AMQPValue::LongInt(0));
+            arguments.insert("x-overflow".into(), AMQPValue::LongString("reject-publish".into()));
+        }
+        let options = lapin::options::QueueDeclareOptions { exclusive: true, ..Default::default() };
+        let queue = block_on(channel.queue_declare("".into(), options, arguments)).unwrap().name().clone();
+        block_on(channel.queue_bind(
+            queue.clone(),
+            "amq.direct".into(),
+            key.into(),
+            Default::default(),
+            Default::default(),
+        ))
+        .unwrap();
+        queue.to_string()
+    }
+
+    /// Empties the queue, and returns the bodies in sorted order.
+    pub fn take_all(&self, queue: &str) -> Vec<String> {
+        let mut bodies: Vec<_> = std::iter::from_fn(|| String::from_utf8(self.take(queue)?).ok()).collect();
+        bodies.sort();
+        bodies
     }
 
     pub fn delete(&self, queue: &str) {

@@ -4,8 +4,10 @@
 
 mod api;
 mod broker;
+mod cutter;
 mod database;
 mod lab;
+mod mail;
 mod port;
 mod process;
 mod prometheus;
@@ -22,8 +24,10 @@ use std::time::{Duration, Instant};
 
 pub use api::{Api, WebhookKey, answer};
 pub use broker::Broker;
+pub use cutter::{Cutter, Share};
 pub use database::{Database, Sent};
 pub use lab::Lab;
+pub use mail::{Act, MailServer};
 pub use port::Port;
 pub use process::Process;
 pub use prometheus::Prometheus;
