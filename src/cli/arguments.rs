@@ -10,7 +10,8 @@ use uuid::Uuid;
 
 use crate::decision::{State, Time};
 use crate::operations::Finding;
-use crate::store::{Filter, OnConflict, Role};
+use crate::store::{Filter, OnConflict};
+use crate::config::Role;
 use crate::telemetry::LogFormat;
 
 /// An outbox relay that retries only on proof that the provider did not accept the request

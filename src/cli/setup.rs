@@ -10,12 +10,12 @@ use serde_json::json;
 
 use super::output::{Output, plain, table};
 use crate::broker::Broker;
-use crate::config::{Config, ConfigError, STARTER};
+use crate::config::{Config, ConfigError, Role, STARTER};
 use crate::database::{self, Database};
 use crate::doctor::{self, Finding, Level};
 use crate::providers::Kinds;
 use crate::serve::build_routes;
-use crate::store::{Role, Store};
+use crate::store::Store;
 
 const DEFAULT_FILE: &str = "sendproof.toml";
 

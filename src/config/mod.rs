@@ -1,5 +1,6 @@
 //! `sendproof.toml` and the environment variables that override it.
 
+mod api;
 mod error;
 mod kind;
 mod limits;
@@ -11,6 +12,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use api::{Api, Role, Token};
 pub(crate) use error::ConfigError;
 pub(crate) use kind::{Kind, MailTls, Method, PayloadFormat};
 pub(crate) use lookup::Lookup;

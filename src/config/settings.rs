@@ -10,7 +10,7 @@ use std::{env, fs, io};
 use serde::Deserialize;
 
 use super::source::Source;
-use super::{ConfigError, Route, Secret, limits};
+use super::{Api, ConfigError, Route, Secret, limits};
 
 const DEFAULT_FILE: &str = "sendproof.toml";
 
@@ -67,18 +67,6 @@ impl Default for Metrics {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Api {
-    pub listen: SocketAddr,
-}
-
-impl Default for Api {
-    fn default() -> Self {
-        Self { listen: (Ipv4Addr::LOCALHOST, 8464).into() }
-    }
-}
-
 /// How long a closed intent keeps its payload, and its record.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -125,6 +113,9 @@ impl Config {
         secrets.into_iter().flatten().for_each(|secret| secret.anchor(source.folder()));
         broker.ca_file = broker.ca_file.take().map(|path| source.folder().join(path));
 
+        if let Some(api) = &mut config.api {
+            api.anchor(&source)?;
+        }
         for (name, route) in &mut config.routes {
             route.anchor(&source);
             route.validate(name)?;

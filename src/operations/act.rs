@@ -102,11 +102,9 @@ pub(crate) async fn act(
     guards: Guards,
     progress: Progress<'_>,
 ) -> Result<Report, Failure> {
+    require_selection(filter)?;
     let by_id_alone = *filter == Filter { ids: filter.ids.clone(), ..Filter::default() };
     let targets = if by_id_alone {
-        if filter.ids.is_empty() {
-            return Err(Failure::Invalid("name the intents by id, or give a filter such as a route".into()));
-        }
         let mut seen = HashSet::new();
         filter.ids.iter().filter(|&&id| seen.insert(id)).map(|&id| Target { id, seq: None }).collect()
     } else {
@@ -115,7 +113,15 @@ pub(crate) async fn act(
     act_on(store, &targets, action, guards, progress).await
 }
 
-pub(crate) async fn act_on(
+/// No action ever means every intent by default.
+pub(super) fn require_selection(filter: &Filter) -> Result<(), Failure> {
+    if *filter == Filter::default() {
+        return Err(Failure::Invalid("name the intents by id, or give a filter such as a route".into()));
+    }
+    Ok(())
+}
+
+pub(super) async fn act_on(
     store: &Store,
     targets: &[Target],
     action: &Action,

@@ -4,6 +4,7 @@ mod act;
 mod action;
 mod audit;
 mod callback;
+mod caller;
 mod explain;
 mod import;
 mod look;
@@ -15,6 +16,7 @@ pub(crate) use act::{Guards, Item, Report, act};
 pub(crate) use action::{Action, Finding, Resolution};
 pub(crate) use audit::verify;
 pub(crate) use callback::{Callback, call_back};
+pub(crate) use caller::Caller;
 pub(crate) use explain::{Explanation, explain};
 pub(crate) use import::import;
 pub(crate) use look::{Detail, Overview, overview, show};
@@ -35,6 +37,11 @@ pub(crate) enum Failure {
     /// The request is sound, and the records do not allow it.
     #[error("{0}")]
     Refused(String),
+    #[error("{0}")]
+    Forbidden(String),
+    /// `index` is the intent's place in its batch. `first` is absent where the caller may not see it.
+    #[error("the key is taken by another intent")]
+    KeyTaken { index: usize, first: Option<Enqueued> },
     #[error("the database was restored or failed over, and no relay has dealt with that yet")]
     Restored,
     #[error(transparent)]

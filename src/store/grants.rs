@@ -3,17 +3,7 @@
 use super::rows::Columns;
 use super::{Store, only};
 use crate::database::DbError;
-use crate::decision::codes;
-
-codes! {
-    pub(crate) enum Role {
-        Host = "host",
-        Viewer = "viewer",
-        Approver = "approver",
-        Operator = "operator",
-        Service = "service",
-    }
-}
+use crate::config::Role;
 
 pub(crate) struct Grantee {
     pub db_user: String,

@@ -38,13 +38,12 @@ pub(crate) use agenda::{Chore, Dispatched, Floors, Wanted};
 pub(crate) use audit::Verified;
 pub use enqueue::{EnqueueError, Enqueued, Intent, OnConflict, Stored, enqueue};
 pub(crate) use fleet::{ALIVE, Fleet, Presence, RuleBook};
-pub(crate) use grants::Role;
 pub(crate) use health::Health;
 pub(crate) use ledger::{Applied, Ledger, Locking, RouteLock};
 pub(crate) use lookups::Lease;
 pub(crate) use messages::Fetched;
-pub(crate) use policy::PolicyNotes;
-pub(crate) use reading::{Filter, IntentView, Reissue, StepView, Target};
+pub(crate) use policy::{NamedApproval, PolicyNotes};
+pub(crate) use reading::{Content, Filter, IntentView, Reissue, StepView, Target};
 pub(crate) use tally::{RouteRow, Tally};
 use tokio_postgres::Row;
 
@@ -60,6 +59,11 @@ pub(crate) struct Store {
 impl Store {
     pub fn new(database: Database, actor: &str) -> Self {
         Self { database, actor: actor.into() }
+    }
+
+    /// The same connections, under another name.
+    pub fn acting_as(&self, actor: &str) -> Self {
+        Self::new(self.database.clone(), actor)
     }
 
     pub fn database(&self) -> &Database {

@@ -24,6 +24,15 @@ pub(crate) struct PolicyNotes {
     pub awaited_approvals: Vec<(String, Option<Time>)>,
 }
 
+/// The arguments of `sendproof.approve`.
+pub(crate) struct NamedApproval {
+    pub approval: String,
+    pub route: String,
+    pub destination: Option<String>,
+    pub expires_at: Time,
+    pub payload: Option<Vec<u8>>,
+}
+
 impl Ledger {
     pub async fn facts(&self, ids: &[Uuid], rules: &Rules) -> Result<HashMap<Uuid, Facts>, DbError> {
         let within = rules.repeats.map(|repeats| repeats.within.as_secs_f64());
@@ -85,6 +94,12 @@ impl Ledger {
 }
 
 impl Store {
+    pub async fn approve(&self, given: &NamedApproval) -> Result<(), DbError> {
+        let NamedApproval { approval, route, destination, expires_at, payload } = given;
+        let statement = "select sendproof.approve($1, $2, $3, $4, $5)";
+        self.write(statement, args![*approval, *route, *destination, *expires_at, payload.as_deref()]).await.map(drop)
+    }
+
     /// Waits for the claims under way, and no later one can miss it.
     pub async fn set_paused(&self, route: &str, paused: bool) -> Result<(), DbError> {
         let lock = RouteLock { route: Some(route), alone: true };

@@ -1,0 +1,43 @@
+//! Who is calling.
+
+use std::collections::HashSet;
+
+use aws_lc_rs::constant_time::verify_slices_are_equal;
+use aws_lc_rs::digest::{SHA256, digest};
+use secrecy::ExposeSecret;
+
+use crate::config::{ConfigError, Secret, Token};
+use crate::operations::Caller;
+use crate::store::Store;
+
+/// Nothing limits the rate of guesses, so a token must be too long to guess.
+const SHORTEST: usize = 16;
+
+pub(super) struct Tokens(Vec<(Secret, Caller)>);
+
+impl Tokens {
+    pub fn new(tokens: &[Token], store: &Store) -> Result<Self, ConfigError> {
+        let mut seen = HashSet::new();
+        for token in tokens {
+            let (value, place) = (token.token.read()?, format!("api.tokens: {}", token.name));
+            if value.expose_secret().len() < SHORTEST {
+                return Err(ConfigError::invalid(place, format!("a token has at least {SHORTEST} characters")));
+            }
+            if !seen.insert(value.expose_secret().to_owned()) {
+                return Err(ConfigError::invalid(place, "another token has the same value"));
+            }
+        }
+        Ok(Self(tokens.iter().map(|token| (token.token.clone(), Caller::new(store, token))).collect()))
+    }
+
+    /// Compares with every token, as hashes, so that the time taken tells neither which matched nor a length.
+    pub fn caller(&self, presented: &str) -> Option<&Caller> {
+        let hash = |text: &str| digest(&SHA256, text.as_bytes());
+        let wanted = hash(presented);
+        let matches = |secret: &Secret| {
+            secret.read().is_ok_and(|value| verify_slices_are_equal(hash(value.expose_secret()).as_ref(), wanted.as_ref()).is_ok())
+        };
+        let found = self.0.iter().fold(None, |found, (secret, caller)| if matches(secret) { Some(caller) } else { found });
+        found.filter(|_| presented.len() >= SHORTEST)
+    }
+}

@@ -1,0 +1,65 @@
+//! The `[api]` section, and the roles that its tokens share with database users.
+
+use std::collections::BTreeSet;
+use std::net::{Ipv4Addr, SocketAddr};
+
+use serde::Deserialize;
+
+use super::source::Source;
+use super::{ConfigError, Secret, limits};
+use crate::decision::codes;
+
+codes! {
+    pub(crate) enum Role {
+        Host = "host",
+        Viewer = "viewer",
+        Approver = "approver",
+        Operator = "operator",
+        Service = "service",
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Api {
+    pub listen: SocketAddr,
+    pub tokens: Vec<Token>,
+}
+
+impl Default for Api {
+    fn default() -> Self {
+        Self { listen: (Ipv4Addr::LOCALHOST, 8464).into(), tokens: Vec::new() }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Token {
+    /// Goes on the record of whatever it does.
+    pub name: String,
+    pub role: Role,
+    pub token: Secret,
+    pub sender: Option<String>,
+    pub routes: Option<Vec<String>>,
+}
+
+impl Api {
+    /// Also checks all that needs no secret.
+    pub(super) fn anchor(&mut self, source: &Source) -> Result<(), ConfigError> {
+        let mut names = BTreeSet::new();
+        for (number, token) in (1..).zip(&mut self.tokens) {
+            token.token.anchor(source.folder());
+            let is_short_text = |text: &str| (1..=100).contains(&text.len()) && !text.contains(char::is_control);
+            let checks = [
+                limits::require(is_short_text(&token.name), || "`name` must be 1 to 100 bytes of text"),
+                limits::require(names.insert(token.name.clone()), || "another token has this name"),
+                limits::require(token.role != Role::Service, || "the role `service` is sendproof's own"),
+                limits::require(token.sender.as_deref() != Some(""), || "`sender` must not be empty"),
+                limits::require(token.routes.as_ref().is_none_or(|routes| !routes.is_empty()), || "`routes` must not be empty"),
+            ];
+            let problem = checks.into_iter().find_map(Result::err);
+            problem.map_or(Ok(()), |problem| Err(source.error("api.tokens", format!("token {number}: {problem}"))))?;
+        }
+        Ok(())
+    }
+}

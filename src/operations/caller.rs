@@ -1,0 +1,202 @@
+//! The operations as a token may use them. The HTTP API and the console go through here and nowhere else.
+//!
+//! An intent beyond a token's sender or routes is treated as one that does not exist.
+
+use std::collections::HashSet;
+
+use uuid::Uuid;
+
+use super::{Action, Detail, Explanation, Failure, Guards, Overview, Pack, Report, act};
+use crate::config::{Role, Token};
+use crate::decision::State;
+use crate::store::{Content, Enqueued, Filter, Intent, IntentView, NamedApproval, OnConflict, StepView, Store, Stored, Target};
+
+/// What a role may do beyond reading records. The database's roles say the same.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Right {
+    Send,
+    Cancel,
+    Approve,
+    ReadPayloads,
+    Operate,
+}
+
+impl Action {
+    pub fn right(&self) -> Right {
+        match self {
+            Self::Cancel => Right::Cancel,
+            Self::Approve(_) => Right::Approve,
+            Self::Resolve(_) | Self::Retry | Self::Release | Self::Replay => Right::Operate,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Caller {
+    store: Store,
+    pub name: String,
+    pub role: Role,
+    sender: Option<String>,
+    routes: Option<Vec<String>>,
+}
+
+impl Caller {
+    pub fn new(store: &Store, token: &Token) -> Self {
+        let Token { name, role, sender, routes, .. } = token.clone();
+        Self { store: store.acting_as(&format!("token {name}")), name, role, sender, routes }
+    }
+
+    pub fn may(&self, right: Right) -> bool {
+        match self.role {
+            Role::Operator | Role::Service => true,
+            Role::Approver => matches!(right, Right::Cancel | Right::Approve | Right::ReadPayloads),
+            Role::Host => matches!(right, Right::Send | Right::Cancel),
+            Role::Viewer => false,
+        }
+    }
+
+    pub fn need(&self, right: Right) -> Result<(), Failure> {
+        if self.may(right) { Ok(()) } else { Err(Failure::Forbidden(format!("the role {} may not do this", self.role))) }
+    }
+
+    fn need_route(&self, route: &str) -> Result<(), Failure> {
+        let has_it = self.routes.as_ref().is_none_or(|routes| routes.iter().any(|own| own == route));
+        if has_it { Ok(()) } else { Err(Failure::Forbidden("this token is limited to other routes".into())) }
+    }
+
+    /// Refuses another sender, and gives the token's own where none is named.
+    fn as_sender(&self, named: Option<String>) -> Result<Option<String>, Failure> {
+        match (&self.sender, named) {
+            (Some(own), Some(named)) if *own != named => Err(Failure::Forbidden("this token is limited to another sender".into())),
+            (own, named) => Ok(named.or_else(|| own.clone())),
+        }
+    }
+
+    /// For what concerns every sender of a route.
+    fn need_all_senders(&self) -> Result<(), Failure> {
+        self.sender.as_ref().map_or(Ok(()), |_| Err(Failure::Forbidden("this token is limited to one sender".into())))
+    }
+
+    fn confine(&self, mut filter: Filter) -> Result<Filter, Failure> {
+        filter.routes.iter().try_for_each(|route| self.need_route(route))?;
+        if filter.routes.is_empty() {
+            filter.routes = self.routes.clone().unwrap_or_default();
+        }
+        Ok(Filter { sender: self.as_sender(filter.sender)?, ..filter })
+    }
+
+    async fn need_sight_of(&self, id: Uuid) -> Result<(), Failure> {
+        let found = self.list(Filter { ids: vec![id], ..Filter::default() }, None, 1).await?;
+        if found.is_empty() { Err(Failure::NotFound(id)) } else { Ok(()) }
+    }
+
+    /// Stores all of them or none.
+    pub async fn send(&self, mut intents: Vec<Intent>) -> Result<Vec<Enqueued>, Failure> {
+        self.need(Right::Send)?;
+        for intent in &mut intents {
+            self.need_route(&intent.route)?;
+            intent.sender = self.as_sender(intent.sender.take())?;
+            if self.sender.is_some() {
+                intent.sender_evidence.get_or_insert_with(|| format!("API token {}", self.name));
+            }
+        }
+        let ledger = self.store.begin().await?;
+        let mut answers = Vec::with_capacity(intents.len());
+        for (index, mut intent) in intents.into_iter().enumerate() {
+            let keeps_first = std::mem::replace(&mut intent.on_conflict, OnConflict::KeepFirst) == OnConflict::KeepFirst;
+            let answer = ledger.enqueue(&intent).await?;
+            let is_ours = answer.result == Stored::New || {
+                let (route, sender) = ledger.origin(answer.id).await?;
+                self.need_route(&route).is_ok() && (self.sender.is_none() || self.sender == sender)
+            };
+            if !is_ours || (answer.result == Stored::Conflict && !keeps_first) {
+                ledger.roll_back().await?;
+                return Err(Failure::KeyTaken { index, first: is_ours.then_some(answer) });
+            }
+            answers.push(answer);
+        }
+        ledger.commit().await?;
+        Ok(answers)
+    }
+
+    pub async fn list(&self, filter: Filter, after: Option<Uuid>, limit: i64) -> Result<Vec<IntentView>, Failure> {
+        Ok(self.store.list(&self.confine(filter)?, after, limit).await?)
+    }
+
+    pub async fn show(&self, id: Uuid) -> Result<Detail, Failure> {
+        self.need_sight_of(id).await?;
+        let mut detail = super::show(&self.store, id).await?;
+        self.conceal(id, texts_of(&mut detail.history));
+        Ok(detail)
+    }
+
+    pub async fn explain(&self, id: Uuid) -> Result<Explanation, Failure> {
+        Ok(self.pack(id).await?.explanation)
+    }
+
+    pub async fn pack(&self, id: Uuid) -> Result<Pack, Failure> {
+        self.need_sight_of(id).await?;
+        let mut pack = super::pack(&self.store, id).await?;
+        let Explanation { boundaries, next, .. } = &mut pack.explanation;
+        self.conceal(id, texts_of(&mut pack.history).chain(boundaries.iter_mut().map(|crossing| &mut crossing.detail)).chain(next));
+        Ok(pack)
+    }
+
+    /// A repeat, an ordering key or an approval can involve another sender's intent.
+    fn conceal<'a>(&self, id: Uuid, texts: impl Iterator<Item = &'a mut String>) {
+        let names_another = |text: &str| {
+            text.split(|c: char| !c.is_ascii_hexdigit() && c != '-').any(|word| word.len() == 36 && word.parse().is_ok_and(|named: Uuid| named != id))
+        };
+        for text in texts.filter(|text| self.sender.is_some() && names_another(text)) {
+            *text = "this concerns another intent; an operator can see which".into();
+        }
+    }
+
+    pub async fn content(&self, id: Uuid) -> Result<Content, Failure> {
+        self.need(Right::ReadPayloads)?;
+        self.need_sight_of(id).await?;
+        self.store.content(id).await?.ok_or(Failure::NotFound(id))
+    }
+
+    pub async fn overview(&self, states: &[State]) -> Result<Overview, Failure> {
+        self.need_all_senders()?;
+        let mut overview = super::overview(&self.store, states).await?;
+        overview.routes.retain(|status| self.need_route(&status.route).is_ok());
+        Ok(overview)
+    }
+
+    /// Acts on what a filter matches, which must name something. Ids go to [`Self::act_on`].
+    pub async fn act(&self, filter: Filter, action: &Action, guards: Guards) -> Result<Report, Failure> {
+        self.need(action.right())?;
+        act::require_selection(&filter)?;
+        let filter = if filter.ids.is_empty() { action.narrow(filter) } else { filter };
+        let targets = self.store.targets(&self.confine(filter)?).await?;
+        act::act_on(&self.store, &targets, action, guards, &|_, _| {}).await
+    }
+
+    /// Changes nothing if one of them does not exist. One with a `seq` is refused if it has moved since that step.
+    pub async fn act_on(&self, targets: &[Target], action: &Action, guards: Guards) -> Result<Report, Failure> {
+        self.need(action.right())?;
+        let named = Filter { ids: targets.iter().map(|target| target.id).collect(), ..Filter::default() };
+        act::require_selection(&named)?;
+        let seen: HashSet<_> = self.store.targets(&self.confine(named)?).await?.iter().map(|target| target.id).collect();
+        if let Some(unseen) = targets.iter().find(|target| !seen.contains(&target.id)) {
+            return Err(Failure::NotFound(unseen.id));
+        }
+        act::act_on(&self.store, targets, action, guards, &|_, _| {}).await
+    }
+
+    pub async fn approve(&self, approval: &NamedApproval) -> Result<(), Failure> {
+        self.need(Right::Approve).and(self.need_all_senders()).and(self.need_route(&approval.route))?;
+        Ok(self.store.approve(approval).await?)
+    }
+
+    pub async fn set_paused(&self, route: &str, paused: bool, is_configured: bool) -> Result<(), Failure> {
+        self.need(Right::Operate).and(self.need_all_senders()).and(self.need_route(route))?;
+        super::set_paused(&self.store, route, paused, is_configured).await
+    }
+}
+
+fn texts_of(history: &mut [StepView]) -> impl Iterator<Item = &mut String> {
+    history.iter_mut().filter(|step| step.source.as_deref() == Some("policy") && step.state != "attempted").filter_map(|step| step.evidence.as_mut())
+}
