@@ -31,7 +31,7 @@ impl From<Failure> for Problem {
             Failure::NotFound(_) => Self::new(StatusCode::NOT_FOUND, failure),
             Failure::Invalid(_) => Self::new(StatusCode::BAD_REQUEST, failure),
             Failure::Forbidden(_) => Self::new(StatusCode::FORBIDDEN, failure),
-Failure::Refused(_) | Failure::KeyTaken { .. } => Self::new(StatusCode::CONFLICT, failure),
+            Failure::Refused(_) | Failure::KeyTaken { .. } => Self::new(StatusCode::CONFLICT, failure),
             Failure::Restored => Self::new(StatusCode::SERVICE_UNAVAILABLE, failure),
             Failure::Database(error) => error.into(),
         }

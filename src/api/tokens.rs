@@ -35,9 +35,12 @@ impl Tokens {
         let hash = |text: &str| digest(&SHA256, text.as_bytes());
         let wanted = hash(presented);
         let matches = |secret: &Secret| {
-            secret.read().is_ok_and(|value| verify_slices_are_equal(hash(value.expose_secret()).as_ref(), wanted.as_ref()).is_ok())
+            secret.read().is_ok_and(|value| {
+                verify_slices_are_equal(hash(value.expose_secret()).as_ref(), wanted.as_ref()).is_ok()
+            })
         };
-        let found = self.0.iter().fold(None, |found, (secret, caller)| if matches(secret) { Some(caller) } else { found });
+        let found =
+            self.0.iter().fold(None, |found, (secret, caller)| if matches(secret) { Some(caller) } else { found });
         found.filter(|_| presented.len() >= SHORTEST)
     }
 }

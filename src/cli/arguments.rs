@@ -8,10 +8,10 @@ use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Utc};
 use clap::{Args, Parser, Subcommand};
 use uuid::Uuid;
 
+use crate::config::Role;
 use crate::decision::{State, Time};
 use crate::operations::Finding;
 use crate::store::{Filter, OnConflict};
-use crate::config::Role;
 use crate::telemetry::LogFormat;
 
 /// An outbox relay that retries only on proof that the provider did not accept the request

@@ -55,7 +55,10 @@ impl Api {
                 limits::require(names.insert(token.name.clone()), || "another token has this name"),
                 limits::require(token.role != Role::Service, || "the role `service` is sendproof's own"),
                 limits::require(token.sender.as_deref() != Some(""), || "`sender` must not be empty"),
-                limits::require(token.routes.as_ref().is_none_or(|routes| !routes.is_empty()), || "`routes` must not be empty"),
+                limits::require(
+                    token.routes.as_ref().is_none_or(|routes| !routes.is_empty()),
+                    || "`routes` must not be empty",
+                ),
             ];
             let problem = checks.into_iter().find_map(Result::err);
             problem.map_or(Ok(()), |problem| Err(source.error("api.tokens", format!("token {number}: {problem}"))))?;

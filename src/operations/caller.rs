@@ -9,7 +9,9 @@ use uuid::Uuid;
 use super::{Action, Detail, Explanation, Failure, Guards, Overview, Pack, Report, act};
 use crate::config::{Role, Token};
 use crate::decision::State;
-use crate::store::{Content, Enqueued, Filter, Intent, IntentView, NamedApproval, OnConflict, StepView, Store, Stored, Target};
+use crate::store::{
+    Content, Enqueued, Filter, Intent, IntentView, NamedApproval, OnConflict, StepView, Store, Stored, Target,
+};
 
 /// What a role may do beyond reading records. The database's roles say the same.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -56,7 +58,11 @@ impl Caller {
     }
 
     pub fn need(&self, right: Right) -> Result<(), Failure> {
-        if self.may(right) { Ok(()) } else { Err(Failure::Forbidden(format!("the role {} may not do this", self.role))) }
+        if self.may(right) {
+            Ok(())
+        } else {
+            Err(Failure::Forbidden(format!("the role {} may not do this", self.role)))
+        }
     }
 
     fn need_route(&self, route: &str) -> Result<(), Failure> {
@@ -67,7 +73,9 @@ impl Caller {
     /// Refuses another sender, and gives the token's own where none is named.
     fn as_sender(&self, named: Option<String>) -> Result<Option<String>, Failure> {
         match (&self.sender, named) {
-            (Some(own), Some(named)) if *own != named => Err(Failure::Forbidden("this token is limited to another sender".into())),
+            (Some(own), Some(named)) if *own != named => {
+                Err(Failure::Forbidden("this token is limited to another sender".into()))
+            }
             (own, named) => Ok(named.or_else(|| own.clone())),
         }
     }
@@ -103,7 +111,8 @@ impl Caller {
         let ledger = self.store.begin().await?;
         let mut answers = Vec::with_capacity(intents.len());
         for (index, mut intent) in intents.into_iter().enumerate() {
-            let keeps_first = std::mem::replace(&mut intent.on_conflict, OnConflict::KeepFirst) == OnConflict::KeepFirst;
+            let keeps_first =
+                std::mem::replace(&mut intent.on_conflict, OnConflict::KeepFirst) == OnConflict::KeepFirst;
             let answer = ledger.enqueue(&intent).await?;
             let is_ours = answer.result == Stored::New || {
                 let (route, sender) = ledger.origin(answer.id).await?;
@@ -138,14 +147,18 @@ impl Caller {
         self.need_sight_of(id).await?;
         let mut pack = super::pack(&self.store, id).await?;
         let Explanation { boundaries, next, .. } = &mut pack.explanation;
-        self.conceal(id, texts_of(&mut pack.history).chain(boundaries.iter_mut().map(|crossing| &mut crossing.detail)).chain(next));
+        self.conceal(
+            id,
+            texts_of(&mut pack.history).chain(boundaries.iter_mut().map(|crossing| &mut crossing.detail)).chain(next),
+        );
         Ok(pack)
     }
 
     /// A repeat, an ordering key or an approval can involve another sender's intent.
     fn conceal<'a>(&self, id: Uuid, texts: impl Iterator<Item = &'a mut String>) {
         let names_another = |text: &str| {
-            text.split(|c: char| !c.is_ascii_hexdigit() && c != '-').any(|word| word.len() == 36 && word.parse().is_ok_and(|named: Uuid| named != id))
+            text.split(|c: char| !c.is_ascii_hexdigit() && c != '-')
+                .any(|word| word.len() == 36 && word.parse().is_ok_and(|named: Uuid| named != id))
         };
         for text in texts.filter(|text| self.sender.is_some() && names_another(text)) {
             *text = "this concerns another intent; an operator can see which".into();
@@ -179,7 +192,8 @@ impl Caller {
         self.need(action.right())?;
         let named = Filter { ids: targets.iter().map(|target| target.id).collect(), ..Filter::default() };
         act::require_selection(&named)?;
-        let seen: HashSet<_> = self.store.targets(&self.confine(named)?).await?.iter().map(|target| target.id).collect();
+        let seen: HashSet<_> =
+            self.store.targets(&self.confine(named)?).await?.iter().map(|target| target.id).collect();
         if let Some(unseen) = targets.iter().find(|target| !seen.contains(&target.id)) {
             return Err(Failure::NotFound(unseen.id));
         }
@@ -198,5 +212,8 @@ impl Caller {
 }
 
 fn texts_of(history: &mut [StepView]) -> impl Iterator<Item = &mut String> {
-    history.iter_mut().filter(|step| step.source.as_deref() == Some("policy") && step.state != "attempted").filter_map(|step| step.evidence.as_mut())
+    history
+        .iter_mut()
+        .filter(|step| step.source.as_deref() == Some("policy") && step.state != "attempted")
+        .filter_map(|step| step.evidence.as_mut())
 }

@@ -176,7 +176,8 @@ pub async fn enqueue(client: &(impl GenericClient + Sync), intent: &Intent) -> R
 impl Ledger {
     /// The route and the sender.
     pub async fn origin(&self, id: Uuid) -> Result<(String, Option<String>), DbError> {
-        let row = only(self.session.query("select route, sender from sendproof.outbox where id = $1", args![id]).await?)?;
+        let row =
+            only(self.session.query("select route, sender from sendproof.outbox where id = $1", args![id]).await?)?;
         Ok((row.try_get(0)?, row.try_get(1)?))
     }
 

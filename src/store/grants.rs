@@ -2,8 +2,8 @@
 
 use super::rows::Columns;
 use super::{Store, only};
-use crate::database::DbError;
 use crate::config::Role;
+use crate::database::DbError;
 
 pub(crate) struct Grantee {
     pub db_user: String,
