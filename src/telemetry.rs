@@ -45,6 +45,7 @@ pub(crate) fn start_metrics() -> anyhow::Result<PrometheusHandle> {
     describe_counter!("sendproof_transitions_total", "Changes of state that this process made, by the new state.");
     describe_counter!("sendproof_lookups_total", "Questions to the provider, by what it answered.");
     describe_counter!("sendproof_callbacks_total", "Callbacks, by what came of them.");
+    describe_counter!("sendproof_api_requests_total", "Requests that the [api] listener answered.");
     describe_counter!("sendproof_republished_total", "Intents whose ticket was overdue and was published again.");
     describe_counter!("sendproof_errors_total", "Failed calls to our own servers, by the task that made them.");
     describe_histogram!("sendproof_attempt_duration_seconds", "From an attempt's commit to its verdict.");

@@ -1,14 +1,23 @@
 //! The `[api]` listener.
 
+mod acting;
+mod body;
+mod call;
 mod callbacks;
+mod endpoints;
 mod problem;
+mod query;
+mod reading;
+mod replies;
+mod routing;
+mod sending;
 mod server;
 mod tokens;
 
 use std::sync::Arc;
 
 use axum::Router;
-use axum::routing::post;
+use body::Room;
 use callbacks::Callbacks;
 pub(crate) use server::listen;
 use tokens::Tokens;
@@ -20,6 +29,7 @@ struct Shared {
     store: Store,
     callbacks: Callbacks,
     tokens: Tokens,
+    room: Room,
     /// Those of the configuration.
     routes: Vec<String>,
 }
@@ -28,6 +38,6 @@ struct Shared {
 pub(crate) fn router(config: &Config, store: Store) -> Result<Router, ConfigError> {
     let tokens = Tokens::new(config.api.as_ref().map_or(&[], |api| &api.tokens), &store)?;
     let routes = config.routes.keys().cloned().collect();
-    let shared = Arc::new(Shared { store, callbacks: Callbacks::new(config)?, tokens, routes });
-    Ok(Router::new().route("/v1/evidence/{route}", post(callbacks::receive)).with_state(shared))
+    let shared = Arc::new(Shared { store, callbacks: Callbacks::new(config)?, tokens, room: Room::new(), routes });
+    Ok(replies::finish(endpoints::router().with_state(shared)))
 }

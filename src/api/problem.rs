@@ -1,27 +1,68 @@
-//! Errors as RFC 9457 problem details, and the reading of a body that may cause one.
+//! Errors as RFC 9457 problem details.
 
-use std::time::Duration;
-
-use axum::body::{Body, HttpBody};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use bytes::Bytes;
-use serde_json::json;
+use serde::Serialize;
+use utoipa::ToSchema;
+use uuid::Uuid;
 
 use crate::database::DbError;
+use crate::decision::State;
 use crate::operations::Failure;
+use crate::store::Enqueued;
 
-const BODY_WITHIN: Duration = Duration::from_secs(10);
+pub(super) const MEDIA_TYPE: &str = "application/problem+json";
 
 #[derive(Debug)]
 pub(super) struct Problem {
     pub status: StatusCode,
     pub detail: String,
+    about: About,
+}
+
+/// The intent that stood in the way, if the token may see it.
+#[derive(Debug, Default, Serialize, ToSchema)]
+pub(super) struct About {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<Uuid>,
+    /// `conflict` for a key, `refused` for an action.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<State>,
+    /// The place in its batch, from 0, of the intent whose key is taken.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub index: Option<usize>,
+}
+
+/// An error, per RFC 9457.
+#[derive(Serialize, ToSchema)]
+pub(super) struct ProblemDetails {
+    r#type: &'static str,
+    title: &'static str,
+    status: u16,
+    detail: String,
+    #[serde(flatten)]
+    about: About,
 }
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl ToString) -> Self {
-        Self { status, detail: detail.to_string() }
+        Self { status, detail: detail.to_string(), about: About::default() }
+    }
+
+    pub fn invalid(detail: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, detail)
+    }
+
+    pub fn conflict(detail: impl ToString, about: About) -> Self {
+        Self { about, ..Self::new(StatusCode::CONFLICT, detail) }
+    }
+
+    pub fn at(mut self, index: usize) -> Self {
+        self.detail = format!("intents[{index}]: {}", self.detail);
+        self.about.index = (self.status == StatusCode::CONFLICT).then_some(index);
+        self
     }
 }
 
@@ -31,6 +72,10 @@ impl From<Failure> for Problem {
             Failure::NotFound(_) => Self::new(StatusCode::NOT_FOUND, failure),
             Failure::Invalid(_) => Self::new(StatusCode::BAD_REQUEST, failure),
             Failure::Forbidden(_) => Self::new(StatusCode::FORBIDDEN, failure),
+            Failure::KeyTaken { first: Some(Enqueued { id, result, state }), .. } => Self::conflict(
+                "the key is taken by an intent with another route, destination or payload",
+                About { id: Some(id), result: Some(result.as_str()), state: Some(state), index: None },
+            ),
             Failure::Refused(_) | Failure::KeyTaken { .. } => Self::new(StatusCode::CONFLICT, failure),
             Failure::Restored => Self::new(StatusCode::SERVICE_UNAVAILABLE, failure),
             Failure::Database(error) => error.into(),
@@ -40,10 +85,11 @@ impl From<Failure> for Problem {
 
 impl From<DbError> for Problem {
     fn from(error: DbError) -> Self {
+        if let Some(why) = error.invalid_argument() {
+            return Self::invalid(why);
+        }
         match error {
-            DbError::Refused { code, message, .. } if code.starts_with("22") => {
-                Self::new(StatusCode::BAD_REQUEST, message)
-            }
+            DbError::Refused { code, message, .. } if code == "SP001" => Self::new(StatusCode::CONFLICT, message),
             error => {
                 tracing::warn!(%error, "a request failed");
                 Self::new(
@@ -57,22 +103,10 @@ impl From<DbError> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let Self { status, detail } = self;
-        let body = json!({ "type": "about:blank", "title": status.canonical_reason(), "status": status.as_u16(), "detail": detail });
-        (status, [(header::CONTENT_TYPE, "application/problem+json")], body.to_string()).into_response()
+        let Self { status, detail, about } = self;
+        let title = status.canonical_reason().unwrap_or_default();
+        let body = ProblemDetails { r#type: "about:blank", title, status: status.as_u16(), detail, about };
+        let retry = (status == StatusCode::SERVICE_UNAVAILABLE).then_some([(header::RETRY_AFTER, "1")]);
+        (status, retry, [(header::CONTENT_TYPE, MEDIA_TYPE)], axum::Json(body)).into_response()
     }
-}
-
-/// A declared length over the limit is refused before a byte is read.
-pub(super) async fn read_body(body: Body, most_bytes: usize) -> Result<Bytes, Problem> {
-    let too_large = || {
-        Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body must be whole, and at most {most_bytes} bytes"))
-    };
-    if body.size_hint().lower() > most_bytes as u64 {
-        return Err(too_large());
-    }
-    let read = tokio::time::timeout(BODY_WITHIN, axum::body::to_bytes(body, most_bytes)).await;
-    let too_slow =
-        |_| Problem::new(StatusCode::REQUEST_TIMEOUT, format!("the body must arrive within {BODY_WITHIN:?}"));
-    read.map_err(too_slow)?.map_err(|_| too_large())
 }

@@ -129,10 +129,14 @@ impl Config {
         self.database.url =
             secret("SENDPROOF_DATABASE_URL").or(self.database.url.take()).or_else(|| secret("DATABASE_URL"));
         self.broker.url = secret("SENDPROOF_AMQP_URL").or(self.broker.url.take());
-        if let Some(listen) = variable("SENDPROOF_METRICS_LISTEN") {
-            self.metrics.listen = listen.parse().map_err(|_| {
-                ConfigError::invalid("SENDPROOF_METRICS_LISTEN", "expected an address and port, such as 0.0.0.0:9464")
-            })?;
+        let address = |name| {
+            let invalid = |_| ConfigError::invalid(name, "expected an address and port, such as 0.0.0.0:8000");
+            variable(name).map(|text| text.parse::<SocketAddr>().map_err(invalid)).transpose()
+        };
+        self.metrics.listen = address("SENDPROOF_METRICS_LISTEN")?.unwrap_or(self.metrics.listen);
+        // It moves the listener, and never turns it on.
+        if let Some((listen, api)) = address("SENDPROOF_API_LISTEN")?.zip(self.api.as_mut()) {
+            api.listen = listen;
         }
         Ok(())
     }

@@ -119,6 +119,15 @@ fn the_environment_overrides_the_file_which_overrides_the_fallback() {
 }
 
 #[test]
+fn the_environment_moves_the_api_and_never_turns_it_on() {
+    for (text, port) in [("[api]\nlisten = '127.0.0.1:1'", Some(2)), ("", None)] {
+        let mut config = parse(text);
+        config.apply_environment(|name| (name == "SENDPROOF_API_LISTEN").then(|| "127.0.0.1:2".to_owned())).unwrap();
+        assert_eq!(config.api.map(|api| api.listen.port()), port);
+    }
+}
+
+#[test]
 fn a_named_file_must_exist() {
     let folder = tempfile::tempdir().unwrap();
     let error = Config::load(Some(&folder.path().join("absent.toml"))).unwrap_err();

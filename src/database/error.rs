@@ -32,6 +32,14 @@ impl DbError {
         }
     }
 
+    /// The server's complaint, where a value that it was given is at fault.
+    pub(crate) fn invalid_argument(&self) -> Option<&str> {
+        match self {
+            Self::Refused { code, message, .. } if code.starts_with("22") => Some(message),
+            _ => None,
+        }
+    }
+
     pub(super) fn lost(error: &tokio_postgres::Error) -> Self {
         Self::Unreachable { server: None, cause: cause(error), code: error.code().map(|code| code.code().to_owned()) }
     }

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use utoipa::ToSchema;
+
 /// Declares an enum whose variants have snake_case codes, in the database and on the wire alike.
 macro_rules! codes {
     ($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $code:literal,)+ }) => {
@@ -42,6 +44,7 @@ pub(crate) use codes;
 codes! {
     /// Where an intent stands. The first five are open, the rest closed.
     #[non_exhaustive]
+    #[derive(ToSchema)]
     pub enum State {
         /// Stored and waiting, for a first attempt or a proven-safe retry.
         Pending = "pending",
@@ -93,6 +96,7 @@ impl State {
 codes! {
     /// What a piece of evidence says.
     #[non_exhaustive]
+    #[derive(ToSchema)]
     pub enum Status {
         /// The provider accepted the request.
         Acknowledged = "acknowledged",

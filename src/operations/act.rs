@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
+use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use super::{Action, Failure, Progress};
@@ -14,15 +15,18 @@ pub(super) const BATCH: usize = 1000;
 /// How many results of each kind a report spells out.
 const LISTED: usize = 100;
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub(crate) struct Guards {
     /// Say what would happen, and change nothing.
+    #[param(required = false)]
     pub dry_run: bool,
     /// Change nothing unless exactly this many match.
     pub expect: Option<usize>,
 }
 
 codes! {
+    #[derive(ToSchema)]
     pub(crate) enum Effect {
         Recorded = "recorded",
         Unchanged = "unchanged",
@@ -31,7 +35,7 @@ codes! {
     }
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, ToSchema)]
 pub(crate) struct Report {
     pub dry_run: bool,
     pub matched: usize,
@@ -43,7 +47,7 @@ pub(crate) struct Report {
     pub results: Vec<Item>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Item {
     pub id: Uuid,
     pub result: Effect,
@@ -131,7 +135,7 @@ pub(super) async fn act_on(
     let (event, book) = (action.event(store.now().await?)?, store.rule_book().await?);
     let mut report = guards.start(targets.len())?;
     for (done, batch) in (0..).step_by(BATCH).zip(targets.chunks(BATCH)) {
-        if guards.dry_run || matches!(action, Action::Cancel | Action::Approve(_)) {
+        if guards.dry_run || matches!(event, Event::Cancel | Event::Approve { .. }) {
             through_function(store, batch, &event, &book, &mut report).await?;
         } else {
             through_ledger(store, batch, &event, &book, &mut report).await?;

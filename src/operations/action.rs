@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use utoipa::ToSchema;
+
 use super::Failure;
 use crate::decision::{Event, Evidence, Reason, Source, State, Status, Time, codes};
 use crate::store::Filter;
@@ -18,6 +20,7 @@ pub(crate) enum Action {
     Cancel,
     /// For this long.
     Approve(Duration),
+    ApproveUntil(Time),
     Release,
     /// At the risk of a duplicate.
     Replay,
@@ -25,6 +28,7 @@ pub(crate) enum Action {
 
 codes! {
     /// What an operator found out, or that they give up.
+    #[derive(ToSchema)]
     pub(crate) enum Finding {
         Acknowledged = "acknowledged",
         Confirmed = "confirmed",
@@ -52,9 +56,9 @@ impl Action {
             Self::Resolve(_) | Self::Replay => vec![State::Unresolved],
             Self::Retry => vec![State::Failed],
             Self::Cancel => vec![State::Pending, State::Queued, State::Held],
-            Self::Approve(_) | Self::Release => vec![State::Held],
+            Self::Approve(_) | Self::ApproveUntil(_) | Self::Release => vec![State::Held],
         };
-        if matches!(self, Self::Approve(_)) && filter.reasons.is_empty() {
+        if matches!(self, Self::Approve(_) | Self::ApproveUntil(_)) && filter.reasons.is_empty() {
             filter.reasons = Reason::AWAITING_APPROVAL.iter().map(Reason::to_string).collect();
         }
         filter
@@ -66,7 +70,12 @@ impl Action {
             Self::Retry => Event::Reopen,
             Self::Cancel => Event::Cancel,
             Self::Approve(period) if APPROVALS.contains(period) => Event::Approve { until: now + *period },
-            Self::Approve(_) => return Err(Failure::Invalid("an approval lasts from a second to a year".into())),
+            Self::ApproveUntil(until) if (*until - now).to_std().is_ok_and(|period| APPROVALS.contains(&period)) => {
+                Event::Approve { until: *until }
+            }
+            Self::Approve(_) | Self::ApproveUntil(_) => {
+                return Err(Failure::Invalid("an approval lasts from a second to a year".into()));
+            }
             Self::Release => Event::Release,
             Self::Replay => Event::Replay,
         })

@@ -1,6 +1,7 @@
 //! Evidence from the provider itself, unasked.
 
 use serde::Deserialize;
+use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::action::check_receipt;
@@ -9,7 +10,7 @@ use crate::decision::{Event, Evidence, Rules, Source, Status};
 use crate::store::{Locking, Store};
 
 /// Other fields are ignored.
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 pub(crate) struct Callback {
     id: Uuid,
     status: Status,

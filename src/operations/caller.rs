@@ -27,7 +27,7 @@ impl Action {
     pub fn right(&self) -> Right {
         match self {
             Self::Cancel => Right::Cancel,
-            Self::Approve(_) => Right::Approve,
+            Self::Approve(_) | Self::ApproveUntil(_) => Right::Approve,
             Self::Resolve(_) | Self::Retry | Self::Release | Self::Replay => Right::Operate,
         }
     }
@@ -109,11 +109,14 @@ impl Caller {
             }
         }
         let ledger = self.store.begin().await?;
-        let mut answers = Vec::with_capacity(intents.len());
+        let (mut answers, is_batch) = (Vec::with_capacity(intents.len()), intents.len() > 1);
         for (index, mut intent) in intents.into_iter().enumerate() {
             let keeps_first =
                 std::mem::replace(&mut intent.on_conflict, OnConflict::KeepFirst) == OnConflict::KeepFirst;
-            let answer = ledger.enqueue(&intent).await?;
+            let answer = ledger.enqueue(&intent).await.map_err(|error| match error.invalid_argument() {
+                Some(why) if is_batch => Failure::Invalid(format!("intents[{index}]: {why}")),
+                _ => error.into(),
+            })?;
             let is_ours = answer.result == Stored::New || {
                 let (route, sender) = ledger.origin(answer.id).await?;
                 self.need_route(&route).is_ok() && (self.sender.is_none() || self.sender == sender)

@@ -1,6 +1,7 @@
 //! Walks an intent's boundaries in a fixed order, and stops at the first that is unproved.
 
 use serde::Serialize;
+use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::Failure;
@@ -10,6 +11,7 @@ use crate::decision::{Field, Reason, State, codes};
 use crate::store::{StepView, Store};
 
 codes! {
+    #[derive(ToSchema)]
     pub(crate) enum Boundary {
         EventId = "event_id",
         EndpointVerification = "endpoint_verification",
@@ -24,6 +26,7 @@ codes! {
 }
 
 codes! {
+    #[derive(ToSchema)]
     pub(crate) enum Mark {
         Proved = "proved",
         NotRequired = "not_required",
@@ -32,7 +35,7 @@ codes! {
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Explanation {
     pub id: Uuid,
     pub state: State,
@@ -51,7 +54,7 @@ pub(crate) struct Explanation {
     pub next: Option<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Crossing {
     pub boundary: Boundary,
     pub status: Mark,

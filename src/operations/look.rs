@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use futures_util::try_join;
 use serde::Serialize;
+use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::Failure;
 use crate::decision::State;
 use crate::store::{Filter, IntentView, StepView, Store};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Detail {
     #[serde(flatten)]
     pub intent: IntentView,
@@ -26,12 +27,12 @@ pub(crate) async fn show(store: &Store, id: Uuid) -> Result<Detail, Failure> {
     Ok(Detail { intent, history })
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Overview {
     pub routes: Vec<RouteStatus>,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, ToSchema)]
 pub(crate) struct RouteStatus {
     pub route: String,
     pub workers: i64,

@@ -12,11 +12,11 @@ mod pack;
 mod sheet;
 mod standing;
 
-pub(crate) use act::{Guards, Item, Report, act};
+pub(crate) use act::{Effect, Guards, Item, Report, act};
 pub(crate) use action::{Action, Finding, Resolution};
 pub(crate) use audit::verify;
 pub(crate) use callback::{Callback, call_back};
-pub(crate) use caller::Caller;
+pub(crate) use caller::{Caller, Right};
 pub(crate) use explain::{Explanation, explain};
 pub(crate) use import::import;
 pub(crate) use look::{Detail, Overview, overview, show};

@@ -1,6 +1,7 @@
 //! The record of one intent, fit to attach to an incident: no payload, reply or exact recipient.
 
 use serde::Serialize;
+use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::standing::Standing;
@@ -11,7 +12,7 @@ use crate::store::{Reissue, StepView, Store};
 /// A shorter recipient, such as `1`, would match all over the text.
 const SHORTEST_MASKED: usize = 4;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Pack {
     pub id: Uuid,
     pub state: State,
@@ -25,19 +26,23 @@ pub(crate) struct Pack {
     pub sender_evidence: Option<String>,
     pub recipient: RecipientClass,
     pub approval: Option<String>,
+    #[schema(value_type = Option<String>, format = DateTime)]
     pub approval_expires_at: Option<Time>,
     pub attempts: i32,
     pub receipt: Option<String>,
+    #[schema(value_type = String, format = DateTime)]
     pub created_at: Time,
+    #[schema(value_type = String, format = DateTime)]
     pub updated_at: Time,
     /// When the pack was made.
+    #[schema(value_type = String, format = DateTime)]
     pub as_of: Time,
     pub reissues: Vec<Reissue>,
     pub explanation: Explanation,
     pub history: Vec<StepView>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct RecipientClass {
     pub kind: String,
     /// The destination pattern of the `allow` rule that matched.

@@ -132,7 +132,7 @@ async fn open_api(config: &Config, role: Role, host: &str) -> anyhow::Result<Opt
     match &config.api {
         Some(settings) if role.includes(Role::Api) => {
             let router = api::router(config, Store::new(Database::new(&config.database, 8)?, &format!("api {host}")))?;
-            Ok(Some((bind(settings.listen, "api.listen").await?, router)))
+            Ok(Some((bind(settings.listen, "api.listen or SENDPROOF_API_LISTEN").await?, router)))
         }
         None if role == Role::Api => Err(ConfigError::invalid("api", "the configuration has no [api] section").into()),
         _ => Ok(None),

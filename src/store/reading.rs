@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use tokio_postgres::Row;
+use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::params::column;
@@ -27,7 +28,7 @@ pub(crate) struct Filter {
 }
 
 /// A row of `sendproof.intents`.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, ToSchema)]
 pub(crate) struct IntentView {
     pub id: Uuid,
     pub route: String,
@@ -43,9 +44,12 @@ pub(crate) struct IntentView {
     pub sender_evidence: Option<String>,
     pub approval: Option<String>,
     pub route_version: Option<String>,
+    #[schema(value_type = String, format = DateTime)]
     pub created_at: Time,
+    #[schema(value_type = String, format = DateTime)]
     pub updated_at: Time,
     pub ordering_key: Option<String>,
+    #[schema(value_type = Option<String>, format = DateTime)]
     pub expires_at: Option<Time>,
     pub http_status: Option<i32>,
     /// The number of the latest step of its history.
@@ -53,9 +57,10 @@ pub(crate) struct IntentView {
 }
 
 /// A row of `sendproof.transitions`.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, ToSchema)]
 pub(crate) struct StepView {
     pub seq: i32,
+    #[schema(value_type = String, format = DateTime)]
     pub at: Time,
     pub state: String,
     pub reason: String,
@@ -93,11 +98,12 @@ impl StepView {
 }
 
 /// A later call that named the intent's key.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, ToSchema)]
 pub(crate) struct Reissue {
     pub result: String,
     pub owner: String,
     pub times: i64,
+    #[schema(value_type = String, format = DateTime)]
     pub last_at: Time,
 }
 
