@@ -86,6 +86,28 @@ worker:
     # Replaces the query, which relies on the labels that the PodMonitor sets.
     query: ""
 
+# The HTTP API, callbacks and the console. Its tokens go in config.api.tokens.
+api:
+  enabled: false
+  replicas: 2
+  # On metrics.address.
+  port: 8464
+  resources:
+    requests: {cpu: 100m, memory: 64Mi}
+  podDisruptionBudget: {enabled: true, maxUnavailable: 1}
+  topologySpreadConstraints: []
+  egress: []
+  service: {type: ClusterIP, port: 80, annotations: {}}
+  ingress:
+    enabled: false
+    className: ""
+    host: ""
+    # The pods speak plain HTTP, so give a certificate here unless TLS ends in front of the Ingress.
+    tlsSecret: ""
+    # [/v1/evidence] exposes only callbacks.
+    paths: [/]
+    annotations: {}
+
 migrations:
   enabled: true
   # `url` and `password` of the schema's owner, where the pods use a lesser user.
@@ -115,5 +137,7 @@ networkPolicy:
   enabled: false
   # Who may reach the metrics port. Empty admits the pods of this namespace.
   metricsFrom: []
+  # The same for the API's port.
+  apiFrom: []
   # Rules for PostgreSQL and RabbitMQ. With none here or in a role, that role's egress stays open.
   egress: []

@@ -58,6 +58,11 @@ services:
     # The longest timeout in sendproof.toml, plus 15 s.
     stop_grace_period: 45s
 
+  api:
+    <<: *serving
+    command: [api]
+    ports: ["127.0.0.1:8464:8464"]
+
   prometheus:
     image: docker.io/prom/prometheus:v3.5.0
     ports: ["127.0.0.1:9090:9090"]

@@ -8,4 +8,4 @@ scrape_configs:
   - job_name: sendproof
     # A service's name resolves to every one of its replicas.
     dns_sd_configs:
-      - {names: [relay, worker], type: A, port: 9464, refresh_interval: 10s}
+      - {names: [relay, worker, api], type: A, port: 9464, refresh_interval: 10s}

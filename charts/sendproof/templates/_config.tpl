@@ -9,6 +9,10 @@
   {{- end }}
   {{- $_ := set $config $name $section }}
 {{- end }}
+{{- if .Values.api.enabled }}
+  {{- /* Callbacks need no token, but the section must be there. */}}
+  {{- $_ := set $config "api" (dict "tokens" (($config.api).tokens | default list)) }}
+{{- end }}
 {{- toJson $config }}
 {{- end }}
 

@@ -31,6 +31,11 @@ volumes:
         {{- range .secrets }}
           {{- $sections = append $sections (get $.config .) }}
         {{- end }}
+        {{- if has "callbacks" .secrets }}
+          {{- range .config.routes }}
+            {{- $sections = append $sections (get (. | default dict) "callback_secret") }}
+          {{- end }}
+        {{- end }}
         {{- range include "sendproof.secretRefs" $sections | splitList " " | compact | uniq }}
         - secret:
             name: {{ dir . | quote }}
@@ -59,6 +64,9 @@ args: [{{ .name }}]
   (dict "name" "SENDPROOF_CONFIG" "value" "/etc/sendproof/sendproof.toml")
   (dict "name" "SENDPROOF_METRICS_LISTEN" "value" (printf "%s:%d" $all.metrics.address (int $all.metrics.port)))
   (dict "name" "RUST_LOG" "value" $all.logLevel) }}
+{{- if .listens }}
+  {{- $own = append $own (dict "name" "SENDPROOF_API_LISTEN" "value" (printf "%s:%d" $all.metrics.address (int $all.api.port))) }}
+{{- end }}
 {{- $names := list }}
 {{- $variables := dict }}
 {{- range concat $own ($all.env | default list) (.values.env | default list) }}

@@ -1,12 +1,16 @@
 {{/*
 The roles that serve. Each gets a Deployment, a disruption budget and a network policy, and needs a
 section in values.yaml and its schema.
-  secrets: the sections of the configuration whose Secrets it mounts
+  secrets: the sections of the configuration whose Secrets it mounts; `callbacks` is each route's callback_secret
+  listens: it serves the API's port
   drains:  it finishes its attempts before it exits
 */}}
 {{- define "sendproof.roles" -}}
 relay: {secrets: [database, broker]}
 worker: {secrets: [database, broker, routes], drains: true}
+{{- if .Values.api.enabled }}
+api: {secrets: [database, api, callbacks], listens: true}
+{{- end }}
 {{- end }}
 
 {{/* Seconds that a worker may need after SIGTERM: the longest timeout, 10 to store results, and 5 to spare. */}}

@@ -1,7 +1,7 @@
 {{- $config := include "sendproof.config" . | fromJson }}
 {{- range $name, $traits := include "sendproof.roles" . | fromYaml }}
 {{- $values := get $.Values $name }}
-{{- $role := dict "root" $ "name" $name "values" $values "config" $config "configMap" "config" "secrets" $traits.secrets }}
+{{- $role := dict "root" $ "name" $name "values" $values "config" $config "configMap" "config" "secrets" $traits.secrets "listens" $traits.listens }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -39,6 +39,9 @@ spec:
         - {{ include "sendproof.container" $role | indent 10 | trim }}
           ports:
             - {name: metrics, containerPort: {{ $.Values.metrics.port }}}
+            {{- if $traits.listens }}
+            - {name: http, containerPort: {{ $values.port }}}
+            {{- end }}
           {{- /* /healthz asks no server: a restart would not mend one, and would put attempts in doubt. */}}
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}

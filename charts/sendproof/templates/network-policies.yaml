@@ -1,5 +1,5 @@
 {{- if .Values.networkPolicy.enabled }}
-{{- range $name, $_ := include "sendproof.roles" . | fromYaml }}
+{{- range $name, $traits := include "sendproof.roles" . | fromYaml }}
 {{- $role := dict "root" $ "name" $name }}
 {{- $egress := concat $.Values.networkPolicy.egress (get $.Values $name).egress }}
 ---
@@ -14,6 +14,10 @@ spec:
   ingress:
     - ports: [{port: metrics}]
       from: {{- $.Values.networkPolicy.metricsFrom | default (list (dict "podSelector" dict)) | toYaml | nindent 8 }}
+    {{- if $traits.listens }}
+    - ports: [{port: http}]
+      from: {{- $.Values.networkPolicy.apiFrom | default (list (dict "podSelector" dict)) | toYaml | nindent 8 }}
+    {{- end }}
   egress:
     {{- with $egress }}
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]

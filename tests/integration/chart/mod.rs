@@ -1,5 +1,6 @@
 //! The Helm chart, against a real kube-apiserver. `./dev check-chart` installs the tools and runs these.
 
+mod api;
 mod cluster;
 mod lifecycle;
 mod pod;

@@ -3,7 +3,7 @@
 
 use std::fs;
 use std::io::{Read, Write};
-use std::net::{Ipv4Addr, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicU8, Ordering};
@@ -62,10 +62,14 @@ impl Pod {
         watch(name, PATIENCE, || (self.probe(name), self.log()), |seen| seen.0 == Some(status));
     }
 
+    pub fn address_of(&self, port: &Value) -> SocketAddr {
+        let port = items(&self.container["ports"]).iter().find(|declared| declared["name"] == *port).unwrap();
+        (self.address, port["containerPort"].as_u64().unwrap() as u16).into()
+    }
+
     /// The whole reply from the container's port of that name.
     pub fn get(&self, port: &Value, path: &str) -> Option<String> {
-        let port = items(&self.container["ports"]).iter().find(|declared| declared["name"] == *port).unwrap();
-        let mut stream = TcpStream::connect((self.address, port["containerPort"].as_u64()? as u16)).ok()?;
+        let mut stream = TcpStream::connect(self.address_of(port)).ok()?;
         stream.set_read_timeout(Some(PATIENCE)).ok()?;
         stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).ok()?;
         let mut reply = String::new();

@@ -94,6 +94,23 @@ fn only_the_migration_gets_the_owners_credentials() {
 
 #[test]
 #[ignore = "run with ./dev check-chart"]
+fn the_api_is_opt_in_and_refuses_values_that_could_not_serve() {
+    assert_hides(&helm("template", &json!({})).unwrap(), "component: api");
+    assert_mentions(&helm("template", &json!({ "api": { "enabled": true } })).unwrap(), "[api]\n");
+    let exposed = json!({ "enabled": true, "ingress": { "enabled": true, "host": "outbox.example" } });
+    for (values, culprit) in [
+        (json!({ "api": { "enabled": true, "port": 9464 } }), "metrics.port"),
+        (json!({ "api": { "ingress": { "enabled": true } } }), "needs api.enabled"),
+        (json!({ "api": { "enabled": true, "ingress": { "enabled": true } } }), "api.ingress.host"),
+        (json!({ "api": exposed, "networkPolicy": { "enabled": true } }), "apiFrom"),
+        (json!({ "config": { "api": { "listen": "127.0.0.1:1" } } }), "listen"),
+    ] {
+        assert_mentions(&helm("template", &values).unwrap_err(), culprit);
+    }
+}
+
+#[test]
+#[ignore = "run with ./dev check-chart"]
 fn the_manuals_examples_are_valid_values() {
     let manual = fs::read_to_string(format!("{CHART}/../../docs/kubernetes.md")).unwrap();
     let examples: Vec<_> = manual.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();

@@ -1,5 +1,6 @@
 //! A client of the `[api]` listener.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -15,7 +16,7 @@ use super::{Lab, Port};
 #[derive(Clone)]
 pub struct Api {
     pub url: String,
-    _port: Arc<Port>,
+    _port: Option<Arc<Port>>,
     client: Client,
 }
 
@@ -39,8 +40,13 @@ impl Api {
     pub fn of(lab: &Lab) -> Self {
         let port = Port::reserve();
         lab.set("api.listen", port.address().to_string());
+        let api = Self::at(port.address());
+        Self { _port: Some(Arc::new(port)), ..api }
+    }
+
+    pub fn at(address: SocketAddr) -> Self {
         let client = Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap();
-        Self { url: format!("http://{}", port.address()), _port: Arc::new(port), client }
+        Self { url: format!("http://{address}"), _port: None, client }
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
