@@ -13,6 +13,7 @@ mod config;
 mod database;
 mod decision;
 mod doctor;
+mod mcp;
 mod operations;
 mod presence;
 mod providers;

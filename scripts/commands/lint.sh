@@ -1,9 +1,16 @@
 # shellcheck shell=bash
-# Check formatting, and lint the Rust and the shell scripts
-source scripts/tools.sh
+# Check formatting, and lint the Rust, the shell scripts, the Python and the JavaScript
+source scripts/languages.sh
 
 need_rust
 need shellcheck shellcheck shellcheck
 shellcheck --external-sources dev .ci/run scripts/*.sh scripts/commands/*.sh deploy/image/*.sh
 cargo fmt --check
 cargo clippy --locked --all-targets -- -D warnings
+
+need_python_packages
+ruff format --no-cache --check --exclude '*.md'
+ruff check --no-cache
+mypy --strict --cache-dir target/mypy examples/python
+need_node_packages
+npm --prefix examples/node run --silent lint

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Utc};
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
 use uuid::Uuid;
 
@@ -65,6 +66,18 @@ pub(super) enum Command {
     Api,
     /// Store one intent
     Send(Box<Send>),
+    /// Give a model the tools send_message and message_status, over standard input and output
+    Mcp {
+        /// The only route that it can use
+        #[arg(long, value_parser = NonEmptyStringValueParser::new())]
+        route: String,
+        /// Who it sends as, and whose intents it can read
+        #[arg(long, value_parser = NonEmptyStringValueParser::new())]
+        sender: Option<String>,
+        /// Use this HTTP API in place of the database, with the token in SENDPROOF_API_TOKEN
+        #[arg(long, value_name = "URL")]
+        api: Option<url::Url>,
+    },
     /// Count the intents of each route
     Status,
     /// List intents, oldest first

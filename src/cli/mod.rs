@@ -18,6 +18,7 @@ use output::Output;
 use crate::config::{Config, ConfigError};
 use crate::database::Database;
 use crate::database::migrate::check_schema;
+use crate::mcp::{self, Outbox};
 use crate::operations::{Action, Failure};
 use crate::providers::{Kinds, Provider, Setup};
 use crate::serve::{Role, serve};
@@ -81,6 +82,13 @@ impl Program {
             Command::Worker => serve(config()?, &self.kinds, Role::Worker).await?,
             Command::Api => serve(config()?, &self.kinds, Role::Api).await?,
             Command::Send(send) => acting::send(&store().await?, *send, out).await?,
+            Command::Mcp { route, sender, api } => {
+                let outbox = match api {
+                    Some(url) => Outbox::behind_api(url, route, sender)?,
+                    None => Outbox::in_database(&store().await?, route, sender),
+                };
+                mcp::serve(outbox).await?;
+            }
             Command::Status => looking::status(&store().await?, out).await?,
             Command::List(list) => looking::list(&store().await?, list, out).await?,
             Command::Show { id, payload } => looking::show(&store().await?, id, payload, out).await?,

@@ -48,6 +48,12 @@ impl Caller {
         Self { store: store.acting_as(&format!("token {name}")), name, role, sender, routes }
     }
 
+    /// A host on one route, for a process that has the database's own credentials.
+    pub fn host(store: &Store, route: &str, sender: Option<String>) -> Self {
+        let routes = Some(vec![route.to_owned()]);
+        Self { store: store.clone(), name: Role::Host.to_string(), role: Role::Host, sender, routes }
+    }
+
     pub fn may(&self, right: Right) -> bool {
         match self.role {
             Role::Operator | Role::Service => true,

@@ -174,7 +174,7 @@ impl Lab {
     }
 
     /// `words` is split at spaces, except inside single quotes. None of the caller's variables are passed on.
-    fn command(&self, words: &str) -> Command {
+    pub fn command(&self, words: &str) -> Command {
         let mut command = Command::new(&*self.program.lock().unwrap());
         for (index, part) in words.split('\'').enumerate() {
             if index % 2 == 0 {

@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+# Installs the Python and Node packages of the example hosts, their tests and their linters.
+source scripts/tools.sh
+
+install_python_packages() {
+  [[ ! -f $1/.complete ]] || return 0
+  say "installing tests/clients/requirements.txt from PyPI"
+  python3 -m venv "$1" || die "Python 3.10 or later is needed, with venv (Debian's python3-venv)"
+  "$1/bin/pip" install --quiet --disable-pip-version-check --no-compile -r tests/clients/requirements.txt >&2
+  touch "$1/.complete"
+}
+
+# Puts their environment first on PATH.
+need_python_packages() {
+  local environment
+  environment=$STATE/packages/clients-$(cat {examples/python,tests/clients}/requirements.txt | sha256sum | cut -c-12)
+  need python3 python python3-venv
+  exclusively clients install_python_packages "$environment"
+  PATH=$environment/bin:$PATH
+}
+
+need_node_packages() {
+  need npm nodejs npm
+  [[ examples/node/node_modules/.package-lock.json -nt examples/node/package-lock.json ]] ||
+    npm --prefix examples/node ci --ignore-scripts --no-audit --no-fund >&2
+}

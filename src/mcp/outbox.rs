@@ -1,0 +1,117 @@
+//! One route and sender's view of the outbox, through the database or the HTTP API.
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+use uuid::Uuid;
+
+use super::remote::Remote;
+use crate::database::DbError;
+use crate::decision::State;
+use crate::operations::{Caller, Failure};
+use crate::store::{Enqueued, Filter, Intent, IntentView, Store};
+
+pub(crate) struct Outbox {
+    route: String,
+    sender: Option<String>,
+    way: Way,
+}
+
+enum Way {
+    Database(Store, Caller),
+    Api(Remote),
+}
+
+/// Why a call has no answer.
+pub(super) enum Trouble {
+    /// The call is known to have changed nothing.
+    Refused(String),
+    KeyTaken,
+    /// The call may have taken effect.
+    NotKnown(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Standing {
+    id: Uuid,
+    #[serde(skip_serializing)]
+    route: String,
+    #[serde(skip_serializing)]
+    sender: Option<String>,
+    pub state: State,
+    pub reason: String,
+    attempts: i32,
+    receipt: Option<String>,
+}
+
+impl Outbox {
+    pub fn in_database(store: &Store, route: String, sender: Option<String>) -> Self {
+        let store = store.acting_as("mcp");
+        let caller = Caller::host(&store, &route, sender.clone());
+        Self { route, sender, way: Way::Database(store, caller) }
+    }
+
+    pub fn behind_api(url: Url, route: String, sender: Option<String>) -> anyhow::Result<Self> {
+        Ok(Self { route, sender, way: Way::Api(Remote::new(url)?) })
+    }
+
+    pub(super) fn route(&self) -> &str {
+        &self.route
+    }
+
+    /// By the rules that a process last registered. The API does not show them.
+    pub(super) async fn catches_repeats(&self) -> Result<Option<bool>, DbError> {
+        let Way::Database(store, _) = &self.way else { return Ok(None) };
+        let is_registered = store.routes().await?.iter().any(|route| route.name == self.route && route.is_registered);
+        let rules = store.rule_book().await?;
+        Ok(is_registered.then(|| rules.of(&self.route).repeats.is_some()))
+    }
+
+    pub(super) async fn send(&self, to: String, content: String, key: Option<String>) -> Result<Enqueued, Trouble> {
+        match &self.way {
+            Way::Database(_, caller) => {
+                let intent = Intent {
+                    destination: Some(to),
+                    key,
+                    reopen_failed: true,
+                    sender_evidence: self.sender.as_ref().map(|_| "set by `sendproof mcp --sender`".to_owned()),
+                    ..Intent::new(&self.route, content)
+                };
+                Ok(caller.send(vec![intent]).await?[0])
+            }
+            Way::Api(remote) => {
+                let intent = serde_json::json!({
+                    "route": self.route, "sender": self.sender, "destination": to, "payload": content,
+                    "key": key, "reopen_failed": true,
+                });
+                remote.send(&intent).await
+            }
+        }
+    }
+
+    /// An intent of another route or sender is treated as one that does not exist.
+    pub(super) async fn find(&self, id: Uuid) -> Result<Option<Standing>, Trouble> {
+        let found = match &self.way {
+            Way::Database(_, caller) => {
+                caller.list(Filter { ids: vec![id], ..Filter::default() }, None, 1).await?.pop().map(Standing::from)
+            }
+            Way::Api(remote) => remote.find(id).await?,
+        };
+        Ok(found.filter(|found| found.route == self.route && (self.sender.is_none() || found.sender == self.sender)))
+    }
+}
+
+impl From<IntentView> for Standing {
+    fn from(IntentView { id, route, sender, state, reason, attempts, receipt, .. }: IntentView) -> Self {
+        Self { id, route, sender, state, reason, attempts, receipt }
+    }
+}
+
+impl From<Failure> for Trouble {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::KeyTaken { .. } => Self::KeyTaken,
+            Failure::Database(DbError::Unreachable { .. }) => Self::NotKnown(failure.to_string()),
+            _ => Self::Refused(failure.to_string()),
+        }
+    }
+}
