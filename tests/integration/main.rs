@@ -1,6 +1,7 @@
 //! The whole product, tested from outside against real PostgreSQL and RabbitMQ. Run with `./dev test`.
 
 mod amqp;
+mod api;
 mod approvals;
 mod audit;
 mod broker;

@@ -34,6 +34,12 @@ impl Process {
         String::from_utf8_lossy(&fs::read(&self.log).unwrap()).into()
     }
 
+    /// The most memory that it has had at one time.
+    pub fn peak_mib(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.lock().unwrap().id())).unwrap();
+        status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse::<u64>().unwrap() / 1024
+    }
+
     pub fn is_running(&self) -> bool {
         self.exit_status().is_none()
     }

@@ -1,0 +1,122 @@
+//! What each token may do, and may learn.
+
+use super::*;
+
+#[test]
+fn every_endpoint_answers_every_role_and_no_token_as_documented() {
+    let site = Site::start("api");
+    let endpoints = site.endpoints();
+    assert_eq!(endpoints.len(), 23);
+    for (method, pattern) in endpoints {
+        let word = pattern.rsplit('/').next().unwrap();
+        let (allowed, success) = match (method.as_str(), word) {
+            ("GET", "intents" | "{id}" | "explain" | "evidence" | "routes") => ("host viewer approver operator", 200),
+            ("POST", "intents" | "batch") => ("host operator", 201),
+            (_, "cancel") => ("host approver operator", 200),
+            (_, "payload" | "approve") => ("approver operator", 200),
+            (_, "approvals") => ("approver operator", 204),
+            (_, "resolve" | "retry" | "release" | "replay" | "pause" | "resume") => ("operator", 200),
+            _ => panic!("say who may use {pattern}"),
+        };
+        let is_action = ACTIONS.contains(&word);
+        // Of the actions, only `cancel` fits an intent that is pending.
+        let success = if is_action && word != "cancel" && pattern.contains("{id}") { 409 } else { success };
+        for token in [None, Some("stranger"), Some("host"), Some("viewer"), Some("approver"), Some("operator")] {
+            let id = site.lab.send("chat", "hello").id.to_string();
+            let path = pattern.replace("{id}", &id).replace("{route}", "chat");
+            let query = if is_action && path == pattern { format!("id={id}") } else { String::new() };
+            let expected = match token {
+                None | Some("stranger") => 401,
+                Some(role) if allowed.contains(role) => success,
+                Some(_) => 403,
+            };
+            let body = if method == Method::GET { String::new() } else { body_for(word).to_string() };
+            let ask = |query: &str, body: &str| site.call(token, method.clone(), &format!("{path}?{query}"), body);
+            let (status, answer) = ask(&query, &body);
+            assert_eq!(status, expected, "{token:?} {method} {pattern}: {answer}");
+            if matches!(expected, 401 | 403) {
+                assert_eq!(site.get("viewer", &format!("/v1/intents/{id}")).1["seq"], 1);
+            } else {
+                assert_refused(ask("colour=red", &body), 400, "colour");
+                if method == Method::POST {
+                    assert_refused(ask(&query, r#"{"colour": 1}"#), 400, "colour");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_limited_token_cannot_tell_anothers_intent_from_none() {
+    let site = Site::start("api");
+    let theirs = site.send("bob", json!({ "route": "once", "payload": "private", "key": "theirs" }));
+    site.send("ann", json!({ "route": "chat", "payload": "hello", "key": "ours" }));
+    for token in ["ann", "chat-only"] {
+        for (method, pattern) in site.endpoints().into_iter().filter(|(_, path)| path.contains("{id}")) {
+            let body = body_for(pattern.rsplit('/').next().unwrap()).to_string();
+            let [real, unreal] = [&theirs.id.to_string(), NO_SUCH_ID].map(|id| {
+                let (status, answer) = site.call(Some(token), method.clone(), &pattern.replace("{id}", id), &body);
+                (status, answer.to_string().replace(id, "ID"))
+            });
+            assert_eq!((real.0, &real), (404, &unreal), "{token} {pattern}");
+        }
+        assert_eq!(site.keys(token, ""), ["ours"]);
+        for query in ["key=theirs".to_owned(), format!("id={}", theirs.id)] {
+            assert_eq!(site.keys(token, &query), [""; 0]);
+            for action in ACTIONS {
+                let path = format!("/v1/intents/{action}?state=pending&{query}");
+                assert_eq!(site.post(token, &path, body_for(action)).1["matched"], 0, "{token} {path}");
+            }
+        }
+        assert_eq!(site.post(token, "/v1/routes/once/pause", "").0, 403);
+        assert_eq!(site.post(token, "/v1/approvals", body_for("approvals")).0, 403);
+    }
+    assert_eq!(site.get("ann", "/v1/intents?sender=bob").0, 403);
+    assert_eq!(site.get("chat-only", "/v1/intents?route=once").0, 403);
+    assert_eq!(site.get("ann", "/v1/routes").0, 403);
+    assert_hides(&site.get("chat-only", "/v1/routes").1.to_string(), "once");
+    assert_eq!(site.post("ann", "/v1/intents", json!({ "route": "chat", "payload": 1, "sender": "bob" })).0, 403);
+    assert_eq!(site.post("chat-only", "/v1/intents", json!({ "route": "once", "payload": 1 })).0, 403);
+    assert_eq!(site.lab.states(), [("pending", 2)]);
+}
+
+#[test]
+fn anothers_key_tells_only_that_it_is_taken_and_never_reopens() {
+    let site = Site::start("run");
+    let theirs = site.send("bob", json!({ "route": "once", "payload": "bad", "key": "k" }));
+    site.lab.wait(&theirs, "failed");
+    let taken = json!({ "type": "about:blank", "title": "Conflict", "status": 409, "detail": "the key is taken by another intent" });
+    for (token, route) in [("ann", "once"), ("chat-only", "chat")] {
+        for (payload, on_conflict) in
+            [("bad", "error"), ("bad", "keep_first"), ("other", "error"), ("other", "keep_first")]
+        {
+            let intent = json!({
+                "route": route, "scope": "once", "key": "k", "payload": payload, "on_conflict": on_conflict, "reopen_failed": true
+            });
+            assert_eq!(site.post(token, "/v1/intents", &intent), (409, taken.clone()));
+            let (status, problem) = site.post(token, "/v1/intents/batch", json!({ "intents": [intent] }));
+            assert_eq!((status, problem.get("id"), problem.get("state")), (409, None, None));
+        }
+    }
+    let pack = site.get("bob", &path_of(&theirs, "/evidence")).1;
+    assert_eq!((&pack["state"], &pack["attempts"], &pack["reissues"]), (&json!("failed"), &json!(1), &json!([])));
+}
+
+#[test]
+fn a_wait_behind_anothers_intent_does_not_name_it() {
+    let site = Site::start("run");
+    let repeat = json!({ "route": "once", "payload": "lost" });
+    let ordered = json!({ "route": "chat", "payload": "lost", "ordering_key": "room" });
+    for (intent, state) in [(repeat, "held"), (ordered, "pending")] {
+        let theirs = site.send("bob", &intent);
+        site.lab.wait(&theirs, "unresolved");
+        let ours = site.send("ann", &intent);
+        site.lab.wait(&ours, state);
+        let seen_by = |token| {
+            ["", "/explain", "/evidence"].map(|rest| site.get(token, &path_of(&ours, rest)).1.to_string()).concat()
+        };
+        assert_mentions(&seen_by("operator"), &theirs.id.to_string());
+        assert_hides(&seen_by("ann"), &theirs.id.to_string());
+        assert_hides(&seen_by("ann"), "bob");
+    }
+}

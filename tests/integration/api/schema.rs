@@ -1,0 +1,21 @@
+//! Schemathesis makes requests from `/openapi.json`, and judges the answers by it.
+
+use super::*;
+
+#[test]
+#[ignore = "needs schemathesis: run ./dev check-api"]
+fn generated_requests_meet_no_server_error_and_no_mismatch() {
+    let site = Site::start("run");
+    let sent = site.make("chat", "lost", "unresolved");
+    // Made-up ids and routes would meet nothing but refusals.
+    site.lab.write("schemathesis.toml", &format!("[parameters]\n'path.id' = '{}'\n'path.route' = 'chat'", sent.id));
+    let mut command = tool("schemathesis", &site.lab.path(""));
+    command.args(["run", &format!("{}/openapi.json", site.api.url), "--no-color", "--phases", "coverage,fuzzing"]);
+    command.args(["--header", &format!("Authorization: Bearer {}", secret("operator"))]);
+    command.args(["--max-examples", &std::env::var("EXAMPLES").unwrap_or("25".into())]);
+    // A schema cannot state rules that span fields, or limits in bytes, so a request that fits it may get a 400.
+    command.args(["--checks", "all", "--exclude-checks", "positive_data_acceptance"]);
+    let report = outcome(command.output().unwrap()).unwrap_or_else(|report| panic!("{report}"));
+    println!("{report}");
+    assert_mentions(&report, &format!("Tested: {}", site.endpoints().len() + 1));
+}
