@@ -59,6 +59,21 @@ need() {
   have "$1" || die "$2 was installed, but has no program named $1"
 }
 
+pypi_install() {
+  [[ $(cat "$1/.complete" 2>/dev/null) != "${*:2}" ]] || return 0
+  say "installing ${*:2} from PyPI"
+  python3 -m venv "$1" || die "Python 3.10 or later is needed, with venv (Debian's python3-venv)"
+  "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}" >&2
+  echo "${*:2}" >"$1/.complete"
+}
+
+# need_pypi NAME PACKAGE...: puts an environment with those packages first on PATH.
+need_pypi() {
+  need python3 python python3-venv
+  exclusively "$1" pypi_install "$STATE/packages/$1" "${@:2}"
+  PATH=$STATE/packages/$1/bin:$PATH
+}
+
 need_rust() {
   have cargo || die "cargo is missing: install Rust with rustup"
   have cc || exclusively install debian_install build-essential

@@ -28,12 +28,13 @@ fn value(secret: &Option<Secret>) -> String {
 #[test]
 fn the_starter_loads_and_its_comments_give_the_defaults() {
     let plain = parse(STARTER);
-    let is_setting = |line: &&str| line.split(' ').nth(1) == Some("=");
+    let is_setting = |line: &&str| line.starts_with('[') || line.split(' ').nth(1) == Some("=");
     let lines: Vec<_> =
         STARTER.lines().map(|line| line.strip_prefix("# ").filter(is_setting).unwrap_or(line)).collect();
     let full = parse(&lines.join("\n"));
     assert!(plain.database.url.is_none() && full.database.url.is_some());
     assert_eq!((plain.metrics.listen, plain.broker.prefix), (full.metrics.listen, full.broker.prefix));
+    assert_eq!((plain.api.is_none(), full.api.unwrap().listen), (true, super::Api::default().listen));
     let unversioned = |rules| Rules { version: String::new(), ..rules };
     assert_eq!(unversioned(plain.routes["orders"].rules()), unversioned(full.routes["orders"].rules()));
 }

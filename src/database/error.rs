@@ -35,7 +35,9 @@ impl DbError {
     /// The server's complaint, where a value that it was given is at fault.
     pub(crate) fn invalid_argument(&self) -> Option<&str> {
         match self {
-            Self::Refused { code, message, .. } if code.starts_with("22") => Some(message),
+            Self::Refused { code, message, .. } if code.starts_with("22") => {
+                Some(message.trim_start_matches("sendproof: "))
+            }
             _ => None,
         }
     }

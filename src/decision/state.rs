@@ -6,8 +6,10 @@ use std::fmt;
 use utoipa::ToSchema;
 
 /// Declares an enum whose variants have snake_case codes, in the database and on the wire alike.
+///
+/// A code is matched as `tt`: utoipa overlooks a `rename` that comes to it as a `literal`.
 macro_rules! codes {
-    ($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $code:literal,)+ }) => {
+    ($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $code:tt,)+ }) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
         $(#[$meta])*
         $vis enum $name { $($(#[$doc])* #[serde(rename = $code)] $variant,)+ }

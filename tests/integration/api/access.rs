@@ -19,8 +19,9 @@ fn every_endpoint_answers_every_role_and_no_token_as_documented() {
             _ => panic!("say who may use {pattern}"),
         };
         let is_action = ACTIONS.contains(&word);
-        // Of the actions, only `cancel` fits an intent that is pending.
-        let success = if is_action && word != "cancel" && pattern.contains("{id}") { 409 } else { success };
+        // Of the actions, only `cancel` and `approve` fit an intent that is pending.
+        let success =
+            if is_action && !matches!(word, "cancel" | "approve") && pattern.contains("{id}") { 409 } else { success };
         for token in [None, Some("stranger"), Some("host"), Some("viewer"), Some("approver"), Some("operator")] {
             let id = site.lab.send("chat", "hello").id.to_string();
             let path = pattern.replace("{id}", &id).replace("{route}", "chat");

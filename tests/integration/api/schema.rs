@@ -3,6 +3,12 @@
 use super::*;
 
 #[test]
+fn the_document_spells_codes_as_they_are_sent() {
+    let document = Site::start("api").call(None, Method::GET, "/openapi.json", "").1;
+    assert_eq!(document["components"]["schemas"]["OnConflict"]["enum"], json!(["error", "keep_first"]));
+}
+
+#[test]
 #[ignore = "needs schemathesis: run ./dev check-api"]
 fn generated_requests_meet_no_server_error_and_no_mismatch() {
     let site = Site::start("run");

@@ -28,7 +28,8 @@ fn note_exports(role: &str, page: &str, metrics: &mut BTreeMap<String, Metric>) 
         let metric = metrics.entry(name.to_owned()).or_default();
         metric.kind = kind.to_owned();
         metric.roles.insert(role.to_owned());
-        let pairs = lines.filter(|line| line.starts_with(name)).flat_map(|line| line.split(['{', ',']).skip(1));
+        let pairs = lines.filter(|line| line.starts_with(name)).filter_map(|line| line.split_once('{'));
+        let pairs = pairs.flat_map(|(_, labels)| labels.split(','));
         let labels = pairs.map(|pair| pair.split_once('=').unwrap().0).filter(|label| *label != "le");
         metric.labels.extend(labels.map(str::to_owned));
     }
