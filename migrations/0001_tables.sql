@@ -87,6 +87,8 @@ create index progress_expiring on sendproof.progress (expires_at)
     where expires_at is not null and state = any ('{pending,queued,held}');
 create index progress_order on sendproof.progress (route, ordering_key, position) where position is not null;
 create index progress_parked on sendproof.progress (route, line, id) where line is not null;
+-- What waits for a person, oldest first. Only the list's query spells the condition so, and no pinned plan can stray here.
+create index progress_inbox on sendproof.progress (id) where array_position('{held,unresolved}', state) > 0;
 create index progress_lookups on sendproof.progress (route, state, lookup_at) where lookup_at is not null;
 
 create sequence sendproof.positions;

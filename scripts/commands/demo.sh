@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Show a delivery, a safe retry and a lost reply, then clean up
+# Show a delivery, a safe retry and a lost reply, then clean up; with --stay, serve the console until Ctrl-C
 source scripts/servers.sh
 
 need_rust

@@ -4,6 +4,7 @@ mod acting;
 mod body;
 mod call;
 mod callbacks;
+mod console;
 mod endpoints;
 mod problem;
 mod query;
@@ -39,5 +40,5 @@ pub(crate) fn router(config: &Config, store: Store) -> Result<Router, ConfigErro
     let tokens = Tokens::new(config.api.as_ref().map_or(&[], |api| &api.tokens), &store)?;
     let routes = config.routes.keys().cloned().collect();
     let shared = Arc::new(Shared { store, callbacks: Callbacks::new(config)?, tokens, room: Room::new(), routes });
-    Ok(replies::finish(endpoints::router().with_state(shared)))
+    Ok(replies::finish(endpoints::router().merge(console::router()).with_state(shared)))
 }

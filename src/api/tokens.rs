@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use aws_lc_rs::digest::{SHA256, digest};
+use aws_lc_rs::hmac;
 use secrecy::ExposeSecret;
 
 use crate::config::{ConfigError, Secret, Token};
@@ -28,6 +29,14 @@ impl Tokens {
             }
         }
         Ok(Self(tokens.iter().map(|token| (token.token.clone(), Caller::new(store, token))).collect()))
+    }
+
+    /// Each caller, with a key made of its token's present value.
+    pub fn signing_keys(&self) -> impl Iterator<Item = (&Caller, hmac::Key)> {
+        self.0.iter().filter_map(|(secret, caller)| {
+            let value = secret.read().ok().filter(|value| value.expose_secret().len() >= SHORTEST)?;
+            Some((caller, hmac::Key::new(hmac::HMAC_SHA256, value.expose_secret().as_bytes())))
+        })
     }
 
     /// Compares with every token, as hashes, so that the time taken tells neither which matched nor a length.

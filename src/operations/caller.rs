@@ -3,10 +3,11 @@
 //! An intent beyond a token's sender or routes is treated as one that does not exist.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use uuid::Uuid;
 
-use super::{Action, Detail, Explanation, Failure, Guards, Overview, Pack, Report, act};
+use super::{Action, Choices, Detail, Explanation, Failure, Flow, Guards, Overview, Pack, Report, act};
 use crate::config::{Role, Token};
 use crate::decision::State;
 use crate::store::{
@@ -185,6 +186,33 @@ impl Caller {
         let mut overview = super::overview(&self.store, states).await?;
         overview.routes.retain(|status| self.need_route(&status.route).is_ok());
         Ok(overview)
+    }
+
+    /// The open intents, counted up to a cap.
+    pub async fn glance(&self) -> Result<Overview, Failure> {
+        self.need_all_senders()?;
+        let mut overview = super::glance::glance(&self.store).await?;
+        overview.routes.retain(|status| self.need_route(&status.route).is_ok());
+        Ok(overview)
+    }
+
+    pub async fn flow(&self, span: Duration) -> Result<Flow, Failure> {
+        self.need_all_senders()?;
+        let mut flow = Flow::read(&self.store, span).await?;
+        flow.0.retain(|closed| self.need_route(&closed.route).is_ok());
+        Ok(flow)
+    }
+
+    pub fn sees_all_senders(&self) -> bool {
+        self.need_all_senders().is_ok()
+    }
+
+    /// Those that are legal now, and within the role.
+    pub async fn choices(&self, id: Uuid) -> Result<Choices, Failure> {
+        self.need_sight_of(id).await?;
+        let mut choices = super::choices::choices(&self.store, id).await?;
+        choices.actions.retain(|action| self.may(action.right()));
+        Ok(choices)
     }
 
     /// Acts on what a filter matches, which must name something. Ids go to [`Self::act_on`].

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use futures_util::try_join;
 use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::Failure;
 use crate::decision::State;
-use crate::store::{Filter, IntentView, StepView, Store};
+use crate::store::{Filter, IntentView, StepView, Store, Tally};
 
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Detail {
@@ -52,7 +51,11 @@ impl RouteStatus {
 
 /// Counts the intents in `states`, on every route that has one or is being served.
 pub(crate) async fn overview(store: &Store, states: &[State]) -> Result<Overview, Failure> {
-    let (tally, known) = try_join!(store.tally(states), store.routes())?;
+    overview_of(store, store.tally(states).await?).await
+}
+
+pub(super) async fn overview_of(store: &Store, tally: Vec<Tally>) -> Result<Overview, Failure> {
+    let known = store.routes().await?;
     let mut routes: BTreeMap<String, RouteStatus> = BTreeMap::new();
     for route in known.into_iter().filter(|route| route.is_live || route.paused) {
         routes.insert(

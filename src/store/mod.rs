@@ -44,7 +44,7 @@ pub(crate) use lookups::Lease;
 pub(crate) use messages::Fetched;
 pub(crate) use policy::{NamedApproval, PolicyNotes};
 pub(crate) use reading::{Content, Filter, IntentView, Reissue, StepView, Target};
-pub(crate) use tally::{RouteRow, Tally};
+pub(crate) use tally::{Closings, RouteRow, Tally};
 use tokio_postgres::Row;
 
 use crate::database::{Database, DbError};

@@ -1,5 +1,7 @@
 //! Counts by route and state, for the gauges and for `status`.
 
+use std::time::Duration;
+
 use tokio_postgres::Row;
 
 use super::params::column;
@@ -14,6 +16,15 @@ pub(crate) struct Tally {
     pub count: i64,
     /// Since the oldest first became due. Zero if none has yet.
     pub oldest_seconds: f64,
+}
+
+/// How many intents closed in one slot of time.
+#[derive(Clone)]
+pub(crate) struct Closings {
+    pub route: String,
+    pub state: State,
+    pub slots_ago: i32,
+    pub count: i64,
 }
 
 /// A route that a process has registered, or that is paused.
@@ -31,16 +42,28 @@ pub(crate) struct RouteRow {
 impl Store {
     pub async fn tally(&self, states: &[State]) -> Result<Vec<Tally>, DbError> {
         let rows = self.query(sql!("count_by_route_and_state"), args![column(states, |state| state.as_str())]).await?;
-        let tally = |row: &Row| {
-            let mut columns = Columns::of(row);
-            Ok(Tally {
+        rows.iter().map(tally).collect()
+    }
+
+    /// Reads at most `most` intents of each route and state, so a count of `most` and its age are lower bounds.
+    pub async fn tally_up_to(&self, states: &[State], most: i64) -> Result<Vec<Tally>, DbError> {
+        let rows = self.query(sql!("count_up_to"), args![column(states, |state| state.as_str()), most]).await?;
+        rows.iter().map(tally).collect()
+    }
+
+    /// What closed in the last `slots` periods of `slot`: the newest `most` of each route and state.
+    pub async fn closings(&self, slot: Duration, slots: i32, most: i64) -> Result<Vec<Closings>, DbError> {
+        let closed: Vec<_> = State::ALL.iter().filter(|state| !state.is_open()).map(|state| state.as_str()).collect();
+        let rows = self.query(sql!("count_closings"), args![closed, slot.as_secs_f64(), slots, most]).await?;
+        let closings = rows.iter().map(Columns::of).map(|mut columns| {
+            Ok(Closings {
                 route: columns.take()?,
                 state: columns.take()?,
+                slots_ago: columns.take()?,
                 count: columns.take()?,
-                oldest_seconds: columns.take()?,
             })
-        };
-        rows.iter().map(tally).collect()
+        });
+        closings.collect()
     }
 
     pub async fn routes(&self) -> Result<Vec<RouteRow>, DbError> {
@@ -59,4 +82,14 @@ impl Store {
         };
         rows.iter().map(route).collect()
     }
+}
+
+fn tally(row: &Row) -> Result<Tally, DbError> {
+    let mut columns = Columns::of(row);
+    Ok(Tally {
+        route: columns.take()?,
+        state: columns.take()?,
+        count: columns.take()?,
+        oldest_seconds: columns.take()?,
+    })
 }

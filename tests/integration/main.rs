@@ -12,6 +12,7 @@ mod clients;
 mod configuration;
 mod conformance;
 mod connections;
+mod console;
 mod crashes;
 mod delivery;
 mod doctor;

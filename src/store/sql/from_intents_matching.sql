@@ -4,9 +4,19 @@ where (cardinality($1) = 0 or id = any ($1))
   and (cardinality($2) = 0 or route = any ($2))
   -- Naming every route lets the index that starts with it serve.
   and (cardinality($3) = 0 or state = any ($3) and route = any (sendproof._routes()))
+  -- Says nothing new, and lets progress_inbox serve.
+  and (cardinality($3) = 0 or not $3 <@ '{held,unresolved}' or array_position('{held,unresolved}', state) > 0)
   and (cardinality($4) = 0 or reason = any ($4))
   and ($5 is null or destination = $5)
-  and ($6 is null or key = $6)
+  -- Likewise every scope, for the index of keys.
+  and ($6 is null or key = $6 and scope = any (array(
+      with recursive found (scope) as (
+          select min(scope) from sendproof.outbox
+          union all
+          select (select min(o.scope) from sendproof.outbox o where o.scope > found.scope)
+          from found where found.scope is not null
+      )
+      select scope from found where scope is not null)))
   and ($7 is null or sender = $7)
   and ($8 is null or http_status = $8)
   and ($9 is null or created_at >= $9)

@@ -1,7 +1,9 @@
 //! Three intents through the real binary: one accepted, one refused and retried, and one whose reply is lost.
 //!
 //! `./dev demo` runs this with `DATABASE_URL` and `AMQP_URL` set. It works in a database and a queue of its own,
-//! and removes both. An argument names another `sendproof` binary to drive.
+//! and removes both. An argument names another `sendproof` binary to drive. With `--stay`, it serves the console instead.
+
+mod stay;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -35,16 +37,29 @@ async fn main() -> Result<()> {
     admin.batch_execute(&format!("create database {name}")).await.context("cannot create the demo's database")?;
     database_url.set_path(&name);
 
+    let stays = std::env::args_os().any(|argument| argument == "--stay");
+    let show = async {
+        let mut stage = Stage::set(&name, &database_url, &broker_url).await?;
+        if stays {
+            return stay::serve(&mut stage).await;
+        }
+        stage.start()?;
+        tell(&stage).await
+    };
     let outcome = tokio::select! {
-        outcome = async { tell(&Stage::set(&name, &database_url, &broker_url).await?).await } => outcome,
-        _ = tokio::signal::ctrl_c() => Err(anyhow::anyhow!("interrupted")),
+        outcome = show => outcome,
+        _ = tokio::signal::ctrl_c() => if stays { Ok(()) } else { Err(anyhow::anyhow!("interrupted")) },
     };
     admin.batch_execute(&format!("drop database {name} with (force)")).await?;
-    broker.create_channel().await?.queue_delete(format!("{name}.orders").into(), Default::default()).await?;
+    let channel = broker.create_channel().await?;
+    for route in stay::ROUTES {
+        channel.queue_delete(format!("{name}.{route}").into(), Default::default()).await?;
+    }
     outcome
 }
 
 async fn tell(stage: &Stage) -> Result<()> {
+    stage.host.batch_execute("create table orders (item text)").await?;
     println!("\n1. The provider accepts.");
     let id = stage.place_order("plain").await?;
     stage.report(id, "acknowledged", 1).await?;
@@ -74,13 +89,15 @@ struct Stage {
     folder: TempDir,
     host: Client,
     ledger: Ledger,
+    provider_url: String,
     metrics_url: String,
+    config: toml::Table,
     service: Option<Child>,
 }
 
 impl Stage {
     async fn set(name: &str, database_url: &Url, broker_url: &str) -> Result<Self> {
-        let binary = match std::env::args_os().nth(1) {
+        let binary = match std::env::args_os().skip(1).find(|argument| argument != "--stay") {
             Some(path) => std::path::absolute(path)?,
             None => std::env::current_exe()?.with_file_name("../sendproof"),
         };
@@ -90,22 +107,23 @@ impl Stage {
         let metrics = TcpListener::bind("127.0.0.1:0").await?.local_addr()?.to_string();
         let (folder, host) = (TempDir::new()?, connect(database_url).await?);
         let metrics_url = format!("http://{metrics}/metrics");
-        let database_url = database_url.as_str();
+        let (database_url, url) = (database_url.as_str(), provider_url.as_str());
         let config = toml::toml! {
             database = { url = database_url }
             broker = { url = broker_url, prefix = name }
             metrics = { listen = metrics }
-            routes = { orders = { kind = "http", url = provider_url } }
+            routes = { orders = { kind = "http", url = url } }
         };
-        std::fs::write(folder.path().join("sendproof.toml"), config.to_string())?;
+        Ok(Self { binary, folder, host, ledger, provider_url, metrics_url, config, service: None })
+    }
 
-        let mut stage = Self { binary, folder, host, ledger, metrics_url, service: None };
-        stage.sendproof(&["migrate"])?;
-        stage.host.batch_execute("create table orders (item text)").await?;
-        let log = std::fs::File::create(stage.folder.path().join("log"))?;
-        stage.service = Some(stage.command().arg("run").stdout(log.try_clone()?).stderr(log).spawn()?);
+    fn start(&mut self) -> Result<()> {
+        std::fs::write(self.folder.path().join("sendproof.toml"), self.config.to_string())?;
+        self.sendproof(&["migrate"])?;
+        let log = std::fs::File::create(self.folder.path().join("log"))?;
+        self.service = Some(self.command().arg("run").stdout(log.try_clone()?).stderr(log).spawn()?);
         println!("\nhost -> PostgreSQL outbox -> relay -> RabbitMQ -> worker -> a provider that keeps its own count");
-        Ok(stage)
+        Ok(())
     }
 
     /// The caller's variables could lead sendproof to a real database.
@@ -208,11 +226,14 @@ async fn answer(request: Request<Incoming>, ledger: Ledger) -> Result<Response<S
     let id = request.headers().get("idempotency-key").context("no id")?.to_str()?.to_owned();
     let order: serde_json::Value = serde_json::from_slice(&request.into_body().collect().await?.to_bytes())?;
     let mut ledger = ledger.lock().unwrap();
-    let receipt = format!(r#"{{"id": "order-{}"}}"#, ledger.keys().filter(|known| **known != id).count() + 1);
+    let receipt = format!(r#"{{"id": "order-{}"}}"#, ledger.len() + usize::from(!ledger.contains_key(&id)));
     let count = ledger.entry(id).or_default();
     count.received += 1;
     if order["item"] == "refuse-once" && count.received == 1 {
         return Ok(Response::builder().status(429).body(String::new())?);
+    }
+    if order["item"] == "unknown" {
+        return Ok(Response::builder().status(422).body(r#"{"error": "no such item"}"#.into())?);
     }
     count.accepted += 1;
     ensure!(order["item"] != "lose-reply", "the reply is lost");

@@ -1,0 +1,12 @@
+# shellcheck shell=bash
+# Drive the console in headless Chromium; a folder as the argument receives screenshots of every page
+source scripts/tools.sh
+
+have chromium || exclusively install debian_install chromium
+have chromedriver || exclusively install debian_install chromium-driver
+if (($# > 0)); then
+  mkdir -p "$1"
+  DEV_SCREENSHOTS=$(realpath "$1")
+  export DEV_SCREENSHOTS
+fi
+./dev test --test integration -- --ignored console::

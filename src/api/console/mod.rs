@@ -1,0 +1,37 @@
+//! The console: pages rendered here, with no script. Every rule stands in [`crate::operations::Caller`].
+
+mod acting;
+mod fields;
+mod guard;
+mod inbox;
+mod intent;
+mod overview;
+mod page;
+mod pausing;
+mod plot;
+mod session;
+mod verb;
+mod words;
+
+use std::sync::Arc;
+
+use axum::http::header::CONTENT_TYPE;
+use axum::routing::{get, post};
+use axum::{Router, middleware};
+
+use super::Shared;
+
+pub(super) fn router() -> Router<Arc<Shared>> {
+    Router::new()
+        .route("/", get(overview::show))
+        .route("/inbox", get(inbox::show))
+        .route("/intents/{id}", get(intent::show))
+        .route("/review", post(acting::review))
+        .route("/act", post(acting::act))
+        .route("/switch", get(pausing::review).post(pausing::switch))
+        .route("/sign-in", get(session::ask).post(session::sign_in))
+        .route("/sign-out", post(session::sign_out))
+        .route("/console.css", get(([(CONTENT_TYPE, "text/css; charset=utf-8")], include_str!("console.css"))))
+        .route("/icon.svg", get(([(CONTENT_TYPE, "image/svg+xml")], include_str!("icon.svg"))))
+        .route_layer(middleware::from_fn(guard::guard))
+}

@@ -1,0 +1,107 @@
+//! Every route at a glance, with doubt first.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use askama::Template;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Redirect};
+use futures_util::try_join;
+
+use super::fields::{Fields, invalid, link};
+use super::inbox::View;
+use super::page::{Page, render};
+use super::plot::Plot;
+use super::session::Visit;
+use super::words::{self, Count};
+use crate::decision::State;
+use crate::operations::{OPEN_COUNTED, Right, RouteStatus};
+
+const SPANS: [(&str, &str, Duration); 3] = [
+    ("5m", "5 minutes", Duration::from_mins(5)),
+    ("1h", "1 hour", Duration::from_hours(1)),
+    ("24h", "24 hours", Duration::from_hours(24)),
+];
+
+#[derive(Template)]
+#[template(path = "overview.html")]
+struct Overview {
+    visit: Visit,
+    rows: Vec<Row>,
+    plot: Plot,
+    span: &'static str,
+    may_switch: bool,
+}
+
+struct Row {
+    status: RouteStatus,
+    plot: Plot,
+}
+
+/// Something that keeps a route's intents from moving. `tone` is a class of the stylesheet.
+struct Badge {
+    text: String,
+    tone: &'static str,
+}
+
+pub(super) fn count(status: &RouteStatus, states: &[State]) -> Count {
+    let numbers = states.iter().map(|&state| status.count(state));
+    numbers.map(|number| Count { number, is_capped: number >= OPEN_COUNTED }).sum()
+}
+
+impl Row {
+    fn count(&self, view: View) -> Count {
+        count(&self.status, view.states())
+    }
+
+    fn link(&self, view: View) -> String {
+        link("/inbox", &[("view", view.as_str()), ("route", &self.status.route)])
+    }
+
+    fn switch(&self) -> String {
+        link("/switch", &[("to", if self.status.paused { "resume" } else { "pause" }), ("route", &self.status.route)])
+    }
+
+    fn badges(&self) -> Vec<Badge> {
+        let badges = [
+            self.status.paused.then(|| Badge { text: "Paused".into(), tone: "held" }),
+            (self.status.workers == 0).then(|| Badge { text: "No worker".into(), tone: "failed" }),
+        ];
+        badges.into_iter().flatten().collect()
+    }
+}
+
+impl Overview {
+    fn total(&self, view: View) -> Count {
+        self.rows.iter().map(|row| row.count(view)).sum()
+    }
+
+    fn oldest_doubt(&self) -> Option<String> {
+        let seconds = self.rows.iter().filter_map(|row| row.status.oldest_unresolved_seconds).reduce(f64::max)?;
+        let bound = if self.total(View::Unresolved).is_capped { "at least " } else { "" };
+        Some(format!("{bound}{}", words::period(seconds as i64)))
+    }
+
+    fn spans(&self) -> impl Iterator<Item = (&'static str, &'static str, bool)> {
+        SPANS.into_iter().map(|(code, name, _)| (code, name, name == self.span))
+    }
+
+    fn paused(&self) -> usize {
+        self.rows.iter().filter(|row| row.status.paused).count()
+    }
+}
+
+pub(super) async fn show(visit: Visit, query: Fields) -> Page {
+    if !visit.caller.sees_all_senders() {
+        return Ok(Redirect::to("/inbox").into_response());
+    }
+    let wanted = query.text("span").unwrap_or("1h".into());
+    let span = SPANS.into_iter().find(|(code, ..)| *code == wanted);
+    let (_, span, length) = span.ok_or_else(|| invalid("span", "expected 5m, 1h or 24h"))?;
+    let (mut overview, flow) = try_join!(visit.caller.glance(), visit.caller.flow(length))?;
+    overview.routes.sort_by_key(|status| Reverse((status.count(State::Unresolved), status.count(State::Held))));
+    let row = |status: RouteStatus| Row { plot: Plot::of(&flow.of_route(&status.route), length), status };
+    let rows = overview.routes.into_iter().map(row).collect();
+    let may_switch = visit.caller.may(Right::Operate);
+    Ok(render(StatusCode::OK, &Overview { visit, rows, plot: Plot::of(&flow, length), span, may_switch }))
+}

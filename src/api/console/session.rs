@@ -1,0 +1,132 @@
+//! Signing in. A session is a cookie that is signed with its token, so any replica can check it with no store,
+//! and it ends when the token changes.
+
+use std::sync::Arc;
+
+use askama::Template;
+use aws_lc_rs::constant_time::verify_slices_are_equal;
+use aws_lc_rs::hmac;
+use axum::body::Body;
+use axum::extract::{FromRequest, FromRequestParts, Request, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Redirect, Response};
+use chrono::Utc;
+use uuid::Uuid;
+
+use super::fields::{Fields, link};
+use super::page::{Page, Trouble, render};
+use crate::api::Shared;
+use crate::api::body::read_body;
+use crate::api::tokens::Tokens;
+use crate::operations::Caller;
+
+const COOKIE: &str = "sendproof_session";
+const LIFETIME_SECONDS: i64 = 12 * 3600;
+const SIGN_IN_BYTES: usize = 64 * 1024;
+/// Holds the largest selection.
+const FORM_BYTES: usize = 1024 * 1024;
+
+/// A request of someone who is signed in.
+pub(super) struct Visit {
+    pub caller: Caller,
+    /// Goes in every form. Another site cannot know it.
+    pub proof: String,
+}
+
+/// A form that one of the session's own pages sent.
+pub(super) struct Posted(pub Visit, pub Fields);
+
+fn sign(key: &hmac::Key, purpose: &str, caller: &Caller, claim: &str) -> String {
+    hex::encode(hmac::sign(key, format!("sendproof console {purpose}\n{}\n{claim}", caller.name).as_bytes()))
+}
+
+fn same(one: &str, other: &str) -> bool {
+    verify_slices_are_equal(one.as_bytes(), other.as_bytes()).is_ok()
+}
+
+/// The cookie is `EXPIRY.NONCE.SIGNATURE`.
+fn begin(tokens: &Tokens, token: &str) -> Option<String> {
+    let name = &tokens.caller(token)?.name;
+    let (caller, key) = tokens.signing_keys().find(|(caller, _)| caller.name == *name)?;
+    let claim = format!("{}.{}", Utc::now().timestamp() + LIFETIME_SECONDS, Uuid::new_v4().simple());
+    Some(format!("{claim}.{}", sign(&key, "session", caller, &claim)))
+}
+
+fn resume(tokens: &Tokens, cookie: &str) -> Option<Visit> {
+    let (claim, signature) = cookie.rsplit_once('.')?;
+    claim.split_once('.')?.0.parse().ok().filter(|&expiry: &i64| expiry > Utc::now().timestamp())?;
+    let (caller, key) =
+        tokens.signing_keys().find(|(caller, key)| same(&sign(key, "session", caller, claim), signature))?;
+    Some(Visit { caller: caller.clone(), proof: sign(&key, "form", caller, claim) })
+}
+
+impl FromRequestParts<Arc<Shared>> for Visit {
+    type Rejection = Redirect;
+
+    async fn from_request_parts(parts: &mut Parts, shared: &Arc<Shared>) -> Result<Self, Redirect> {
+        // Other applications on the host may set cookies that are not ASCII.
+        let lines = parts.headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
+        let cookies = lines.collect::<Vec<_>>().join(";");
+        let mut ours = cookies.split(';').filter_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='));
+        ours.find_map(|cookie| resume(&shared.tokens, cookie)).ok_or_else(|| {
+            let wanted = parts.uri.path_and_query().filter(|path| parts.method.is_safe() && path.as_str() != "/");
+            Redirect::to(&link("/sign-in", &[("next", wanted.map_or("", |path| path.as_str()))]))
+        })
+    }
+}
+
+impl FromRequest<Arc<Shared>> for Posted {
+    type Rejection = Response;
+
+    async fn from_request(request: Request, shared: &Arc<Shared>) -> Result<Self, Response> {
+        let (mut parts, body) = request.into_parts();
+        let visit = Visit::from_request_parts(&mut parts, shared).await.map_err(Redirect::into_response)?;
+        let body = read_body(body, FORM_BYTES).await.map_err(|problem| Trouble::from(problem).into_response())?;
+        let fields = Fields::read(&body);
+        if !fields.text("proof").is_some_and(|proof| same(&proof, &visit.proof)) {
+            let why = "the form is not from this session, so nothing was done; load its page again";
+            return Err(Trouble::new(StatusCode::FORBIDDEN, why).into_response());
+        }
+        Ok(Self(visit, fields))
+    }
+}
+
+#[derive(Template)]
+#[template(path = "sign_in.html")]
+struct SignIn {
+    next: String,
+    was_refused: bool,
+}
+
+/// Only a path of this site: browsers read `//host` and `/\host` as another.
+fn next_page(fields: &Fields) -> String {
+    let is_plain = |path: &str| path.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+    let is_ours = |path: &String| path.starts_with('/') && !path.starts_with("//") && is_plain(path);
+    fields.text("next").filter(is_ours).unwrap_or("/".into())
+}
+
+pub(super) async fn ask(query: Fields) -> Response {
+    render(StatusCode::OK, &SignIn { next: next_page(&query), was_refused: false })
+}
+
+pub(super) async fn sign_in(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: Body) -> Page {
+    let fields = Fields::read(&read_body(body, SIGN_IN_BYTES).await?);
+    let next = next_page(&fields);
+    Ok(match begin(&shared.tokens, fields.text("token").unwrap_or_default().trim()) {
+        Some(session) => set_cookie(&headers, &session, LIFETIME_SECONDS, &next),
+        None => render(StatusCode::FORBIDDEN, &SignIn { next, was_refused: true }),
+    })
+}
+
+pub(super) async fn sign_out(headers: HeaderMap, _: Posted) -> Response {
+    set_cookie(&headers, "", 0, "/sign-in")
+}
+
+/// The browser's `Origin` tells whether it uses TLS, whatever proxies stand between.
+fn set_cookie(headers: &HeaderMap, value: &str, seconds: i64, next: &str) -> Response {
+    let uses_tls = headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https://"));
+    let secure = if uses_tls { "; Secure" } else { "" };
+    let cookie = format!("{COOKIE}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax{secure}");
+    ([(header::SET_COOKIE, cookie)], Redirect::to(next)).into_response()
+}

@@ -1,0 +1,43 @@
+//! What can be done to an intent now, found by putting each action to `decide`.
+
+use std::time::Duration;
+
+use uuid::Uuid;
+
+use super::{Action, Failure, Finding, Resolution};
+use crate::decision::{Decision, State, decide};
+use crate::store::Store;
+
+pub(crate) struct Choices {
+    /// A resolution comes once for each finding. Evidence and periods are placeholders.
+    pub actions: Vec<Action>,
+    /// The attempts that a refusal can name.
+    pub doubts: Vec<i32>,
+}
+
+pub(super) async fn choices(store: &Store, id: Uuid) -> Result<Choices, Failure> {
+    let record = store.records(&[id]).await?.pop().ok_or(Failure::NotFound(id))?;
+    let (book, now) = (store.rule_book().await?, store.now().await?);
+    let rules = book.of(&record.route);
+    let resolutions = Finding::ALL.iter().map(|&finding| {
+        let attempt = record.doubts.first().copied().filter(|_| finding == Finding::NotAccepted);
+        Action::Resolve(Resolution { finding, evidence: "?".into(), attempt, receipt: None })
+    });
+    let others =
+        [Action::Approve(Duration::from_hours(1)), Action::Retry, Action::Release, Action::Replay, Action::Cancel];
+
+    // The rules also allow some things that would only add a line to the history.
+    let is_of_use = |action: &Action, decision: &Decision| match action {
+        _ if decision.record.state != record.state => true,
+        Action::Approve(_) => rules.allow.iter().flatten().any(|rule| rule.approval),
+        Action::Resolve(_) => record.state == State::Unresolved || decision.record.restored != record.restored,
+        _ => true,
+    };
+    let mut actions = Vec::new();
+    for action in resolutions.chain(others) {
+        if decide(&record, &action.event(now)?, rules, now).is_ok_and(|decision| is_of_use(&action, &decision)) {
+            actions.push(action);
+        }
+    }
+    Ok(Choices { actions, doubts: if record.state == State::Unresolved { record.doubts } else { Vec::new() } })
+}

@@ -1,0 +1,125 @@
+//! Who may do what, and what happens to a page that is out of date.
+
+use super::*;
+
+#[test]
+fn a_page_offers_what_is_legal_and_within_the_role() {
+    let scene = Scene::new();
+    let (doubt, held) = (scene.unresolved(), scene.held());
+    let (failed, accepted) =
+        (scene.reach("orders", "bad", "", "failed"), scene.reach("orders", "x", "", "acknowledged"));
+    for (role, offers, reads_payloads) in [
+        ("operator", ["resolve replay", "approve release cancel", "resolve retry", "resolve"], true),
+        ("approver", ["", "approve cancel", "", ""], true),
+        ("host", ["", "cancel", "", ""], false),
+        ("viewer", [""; 4], false),
+    ] {
+        let session = scene.sign_in(role);
+        let pages = [&doubt, &held, &failed, &accepted].map(|sent| session.page_of(sent));
+        assert_eq!(pages.each_ref().map(|page| page.fields("verb").join(" ")), offers, "{role}");
+        assert_eq!(pages[1].html.contains("held-words"), reads_payloads, "{role}");
+    }
+    let operator = scene.sign_in("operator");
+    assert_eq!(operator.page_of(&accepted).fields("finding"), ["confirmed", "undelivered"]);
+
+    let page = operator.page_of(&doubt);
+    for session in ["approver", "host", "viewer"].map(|role| scene.sign_in(role)) {
+        session.confirm(&page, RESOLVE).assert(403, "may not");
+        session.post("/review", &[("verb", "replay"), ("scope", "all")]).assert(403, "may not");
+        session.post("/switch", &[("to", "pause"), ("route", "orders")]).assert(403, "may not");
+    }
+    operator.confirm(&page, &RESOLVE[..2]).assert(400, "evidence is required");
+    operator.confirm(&page, &[("verb", "replay")]).assert(400, "accept_duplicate_risk");
+    assert_eq!(scene.lab.intent(&doubt).state, "unresolved");
+
+    operator.confirm(&page, &[("verb", "replay"), ("accept_duplicate_risk", "on")]);
+    operator.confirm(&operator.page_of(&failed), &[("verb", "retry")]);
+    for sent in [&doubt, &failed] {
+        scene.lab.wait(sent, "acknowledged");
+        assert_eq!(scene.provider.requests_for(sent).len(), 2);
+    }
+}
+
+#[test]
+fn a_limited_token_sees_and_changes_only_its_own() {
+    let scene = Scene::new();
+    let own = scene.reach("gated", "x", "sender => 'agent', key => 'k'", "held");
+    let other = scene.reach("orders", "lost", "key => 'k'", "unresolved");
+    scene.reach("orders", "x", "", "acknowledged");
+    let others_page = scene.sign_in("operator").page_of(&other);
+    for session in ["one-route", "one-sender"].map(|name| scene.sign_in(name)) {
+        for path in ["/inbox", "/inbox?q=k"] {
+            assert_eq!(session.get(path).listed(), [own.id.to_string()]);
+        }
+        session.get(&format!("/inbox?q={}", other.id)).assert(200, "No intent has that key");
+        session.page_of(&other).assert(404, "there is no intent");
+        session.confirm(&others_page, RESOLVE).assert(404, "there is no intent");
+        session.post("/review", &[("verb", "resolve"), ("scope", "all")]).assert(200, "Nothing to resolve");
+        assert!(session.post("/switch", &[("to", "pause"), ("route", "orders")]).status >= 403);
+    }
+    assert_eq!(scene.sign_in("one-sender").get("/").header("location"), "/inbox");
+    let overview = scene.sign_in("one-route").get("/");
+    overview.assert(200, "<b>0</b> accepted");
+    assert_hides(&overview.html, "orders");
+}
+
+#[test]
+fn an_action_on_a_stale_page_is_refused_and_says_why() {
+    let scene = Scene::new();
+    let (session, sent) = (scene.sign_in("operator"), scene.unresolved());
+    let page = session.page_of(&sent);
+    scene.lab.cli(&format!("resolve {} --as abandoned --evidence none", sent.id));
+    // The rules alone would allow this one.
+    let refused = session.confirm(&page, RESOLVE);
+    refused.assert(409, "out of date");
+    refused.assert(409, "Abandoned");
+    assert_eq!(scene.lab.intent(&sent).state, "abandoned");
+}
+
+#[test]
+fn a_bulk_action_changes_exactly_what_was_confirmed_or_nothing() {
+    let scene = Scene::new();
+    let (session, held) = (scene.sign_in("operator"), [(); 4].map(|()| scene.held()));
+    scene.unresolved();
+    let review = || session.post("/review", &[("verb", "cancel"), ("scope", "all")]);
+    let (of_four, ticks) = (review(), session.get("/inbox?view=held"));
+    of_four.assert(200, "Cancel 4 intents?");
+    of_four.assert(200, "not apply to 1 other intent");
+    scene.lab.cancel(&held[0]);
+    session.confirm(&of_four, &[("verb", "cancel")]).assert(409, "Nothing was changed");
+    assert_eq!(scene.lab.states().of("held"), 3);
+
+    let ticks = ticks.fields("intent");
+    let ticked = session.post("/review", &[("verb", "approve"), ("intent", ticks[0]), ("intent", ticks[1])]);
+    ticked.assert(200, "Approve 1 intent?");
+    ticked.assert(200, "The record has moved on");
+    session.confirm(&ticked, &[("verb", "approve"), ("period", "1h")]);
+    scene.lab.wait(&held[1], "acknowledged");
+
+    let (of_two, latecomer) = (review(), scene.held());
+    let done = session.confirm(&of_two, &[("verb", "cancel")]);
+    let inbox = session.get(done.header("location"));
+    inbox.assert(200, "Cancelled 2 intents.");
+    inbox.assert(200, &latecomer.id.to_string());
+    assert_eq!(scene.lab.states(), [("acknowledged", 1), ("cancelled", 3), ("held", 1), ("unresolved", 1)]);
+    session.post("/review", &[("verb", "cancel")]).assert(200, "Select some intents first");
+}
+
+#[test]
+fn routes_are_paused_and_resumed_after_a_confirmation() {
+    let scene = Scene::new();
+    let session = scene.sign_in("operator");
+    let paused = || scene.lab.column::<String>("select name from sendproof.routes where paused_at is not null", &[]);
+    assert_eq!(session.get("/switch?to=pause").fields("route"), ["gated", "orders"]);
+    session.post("/switch", &[("to", "pause")]).assert(400, "route");
+    assert!(paused().is_empty());
+
+    let both = [("to", "pause"), ("route", "gated"), ("route", "orders")];
+    assert_eq!(session.post("/switch", &both).status, 303);
+    session.post("/switch", &both).assert(409, "already paused, by token operator");
+    let sent = scene.lab.send("orders", "x");
+    session.get("/switch?to=resume&route=orders").assert(200, "1 on the way");
+    session.post("/switch", &[("to", "resume"), ("route", "orders")]);
+    scene.lab.wait(&sent, "acknowledged");
+    assert_eq!(paused(), ["gated"]);
+}

@@ -1,0 +1,96 @@
+//! A person's way through the console, in Chromium.
+
+use super::webdriver::{Browser, ENTER};
+use super::*;
+
+const KEY: &str = r#""><img src=x onerror=alert(1) class=injected>"#;
+const DESTINATION: &str = "</td><script class=injected>alert(2)</script>";
+const RECEIPT: &str = "<b class=injected>re_1</b> &amp;";
+
+#[test]
+#[ignore = "needs Chromium: ./dev check-console"]
+fn an_operator_signs_in_resolves_and_approves_and_markup_stays_text() {
+    let (scene, browser) = (Scene::new(), Browser::start());
+    let open = |path: &str| browser.open(&format!("{}{path}", scene.api.url));
+    let look = |name: &str, words: &[&str]| {
+        for words in words {
+            browser.shows(words);
+        }
+        assert_eq!(browser.evaluate("document.querySelectorAll('.injected, script').length"), 0, "{name}");
+        browser.inspect(name);
+    };
+    open("/inbox");
+    look("sign-in", &["API token"]);
+    browser.press("[name=token]", &(token("operator") + ENTER));
+    look("inbox-empty", &["Nothing needs you"]);
+    assert_eq!(browser.evaluate("document.cookie"), "");
+
+    let doubt = scene.reach(
+        "orders",
+        "lost <i class=injected>",
+        &format!("key => '{KEY}', destination => '{DESTINATION}'"),
+        "unresolved",
+    );
+    let held = scene.reach(
+        "gated",
+        r#"{"text": "Your refund is on its way."}"#,
+        "key => 'reply-311', destination => 'room-1'",
+        "held",
+    );
+    let long =
+        scene.reach("orders", "lost", "key => repeat('k', 1024), destination => repeat('d', 1024)", "unresolved");
+    scene.unresolved();
+    scene.reach("orders", "x", "", "acknowledged");
+    browser.click("nav [href='/']");
+    look("overview", &["No proof either way"]);
+    browser.click("nav [href='/inbox']");
+    look("inbox", &[KEY, DESTINATION]);
+
+    browser.press("[name=q]", &format!("{KEY}{ENTER}"));
+    look("search", &["in any state", KEY]);
+    browser.press(".lead a", ENTER);
+    look("unresolved", &["What to do next", KEY, DESTINATION, "lost <i class=injected>"]);
+    browser.press("[value=acknowledged]", " ");
+    browser.press("[name=evidence]", "in the provider's <u class=injected>log</u>");
+    browser.press("[name=receipt]", &format!("{RECEIPT}{ENTER}"));
+    look("resolved", &["Recorded the evidence", RECEIPT, "<u class=injected>log</u>", "by token operator"]);
+    let resolved = scene.lab.intent(&doubt);
+    assert_eq!((resolved.state.as_str(), resolved.receipt.as_deref()), ("acknowledged", Some(RECEIPT)));
+    assert_eq!(scene.provider.requests_for(&doubt).len(), 1);
+
+    browser.press("[name=q]", &format!("{}{ENTER}", held.id));
+    look("held", &["Your refund is on its way."]);
+    assert!(scene.provider.requests_for(&held).is_empty());
+    browser.click("#approve button");
+    browser.shows("Approved this intent.");
+    scene.lab.wait(&held, "acknowledged");
+    assert_eq!(scene.provider.requests_for(&held).len(), 1);
+
+    open(&format!("/intents/{}", long.id));
+    look("long", &["What to do next"]);
+    open("/inbox");
+    browser.click("[value=all]");
+    browser.click("[value=resolve]");
+    look("review", &["Resolve 2 intents?"]);
+    scene.lab.cli(&format!("resolve {} --as confirmed --evidence seen", long.id));
+    browser.click("[value=abandoned]");
+    browser.press("[name=evidence]", "no record");
+    browser.click("#confirm");
+    look("stale", &["out of date"]);
+    assert_eq!(scene.lab.states().of("abandoned"), 0);
+
+    open("/");
+    browser.click("[href='/switch?to=pause']");
+    look("pause", &["Pause 2 routes?"]);
+    browser.click("#confirm");
+    look("paused", &["paused by token operator"]);
+    open("/intents/nonsense");
+    look("not-found", &["Not found"]);
+    assert_hides(&browser.log(), "Content Security Policy");
+
+    open("/");
+    browser.click(".who button");
+    browser.shows("API token");
+    open("/inbox");
+    browser.shows("API token");
+}

@@ -1,0 +1,54 @@
+//! What the overview counts, and what the inbox finds.
+
+use super::*;
+
+#[test]
+fn the_overview_puts_doubt_first_and_caps_its_counts() {
+    let scene = Scene::new();
+    let session = scene.sign_in("viewer");
+    session.get("/").assert(200, "Nothing closed in this period");
+    scene.unresolved();
+    scene.reach("orders", "bad", "", "failed");
+    let accepted = [(); 3].map(|()| scene.reach("orders", "x", "", "acknowledged"));
+    let earlier =
+        format!("update sendproof.progress set due_at = due_at - interval '2h' where id = '{}'", accepted[0].id);
+    scene.lab.execute(&earlier);
+    scene.held();
+    let overview = session.get("/");
+    assert_eq!(overview.between("<strong>", "<"), ["1", "1", "0"]);
+    assert_eq!(overview.between("view=attention&#38;route=", "\""), ["orders", "gated"]);
+    overview.assert(200, "<b>2</b> accepted");
+    overview.assert(200, "<b>1</b> failed");
+    session.get("/?span=24h").assert(200, "<b>3</b> accepted");
+
+    scene.lab.execute(
+        "insert into sendproof.outbox (route, payload, not_before) \
+         select 'orders', 'x', now() + '1 day' from generate_series(0, 10000)",
+    );
+    assert_eq!(session.get("/").between("<strong>", "<")[2], "10,000+");
+}
+
+#[test]
+fn the_inbox_pages_filters_and_searches() {
+    let scene = Scene::new();
+    let session = scene.sign_in("viewer");
+    session.get("/inbox").assert(200, "Nothing needs you");
+    let doubt = scene.reach("orders", "lost", "destination => 'a&b', key => 'k'", "unresolved").id.to_string();
+    scene.lab.send_many("gated", 60);
+    scene.lab.reach([("unresolved", 1), ("held", 60)]);
+    let first = session.get("/inbox");
+    let second = session.get(&first.between(r#"rel="next" href=""#, "\"")[0].replace("&#38;", "&"));
+    let oldest_first =
+        scene.lab.column::<String>("select id::text from sendproof.intents order by created_at, id", &[]);
+    assert_eq!([first.listed(), second.listed()].concat(), oldest_first);
+    for filter in ["view=unresolved", "route=orders", "reason=Ambiguous+reply", "destination=a%26b"] {
+        assert_eq!(session.get(&format!("/inbox?{filter}")).listed(), [&doubt], "{filter}");
+    }
+
+    let namesake = scene.reach("orders", "x", "key => 'k', scope => 'zebra'", "acknowledged").id.to_string();
+    assert_eq!(session.get("/inbox?q=k").listed(), [&doubt, &namesake]);
+    assert_eq!(session.get(&format!("/inbox?q={doubt}")).header("location"), format!("/intents/{doubt}"));
+    for wrong in ["/inbox?view=sent", "/inbox?after=1", "/inbox?q=%00", "/?span=1y"] {
+        session.get(wrong).assert(400, "role=\"alert\"");
+    }
+}
