@@ -93,7 +93,10 @@ impl StepView {
             self.receipt.as_ref().map(|receipt| format!("receipt {receipt}")),
             self.permit().map(|permit| permit.to_string()).or(self.evidence.clone()),
         ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+        let mut parts: Vec<_> = parts.into_iter().flatten().collect();
+        // The evidence may only repeat the status.
+        parts.dedup();
+        parts.join("; ")
     }
 }
 
