@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs the Python and Node packages of the example hosts, their tests and their linters.
+# Installs the Python and Node packages of the example hosts, their tests, their linters and the benchmark.
 source scripts/tools.sh
 
 install_python_packages() {
@@ -19,8 +19,9 @@ need_python_packages() {
   PATH=$environment/bin:$PATH
 }
 
+# need_node_packages FOLDER
 need_node_packages() {
   need npm nodejs npm
-  [[ examples/node/node_modules/.package-lock.json -nt examples/node/package-lock.json ]] ||
-    npm --prefix examples/node ci --ignore-scripts --no-audit --no-fund >&2
+  [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] ||
+    npm --prefix "$1" ci --ignore-scripts --no-audit --no-fund >&2
 }

@@ -39,15 +39,18 @@ keep_servers() {
 }
 
 # Sets DATABASE_URL and AMQP_URL: as given, else to the kept servers, else to ones that end with this script.
+# POSTGRES_SETTINGS, if set, are lines for postgresql.conf, and the kept servers are then passed over.
 use_servers() {
   local name home
   home=$(mktemp -d "$STATE/run.XXXXXX")
   chmod 755 "$home"
   at_exit rm -rf "$home"
+  mkdir "$home/postgres"
+  echo "${POSTGRES_SETTINGS:-}" >"$home/postgres/extra.conf"
   for name in postgres rabbitmq; do
     if is_given "$name"; then
       continue
-    elif is_up "$KEPT" "$name"; then
+    elif [[ -z ${POSTGRES_SETTINGS:-} ]] && is_up "$KEPT" "$name"; then
       export_url "$KEPT" "$name"
     else
       "need_$name"

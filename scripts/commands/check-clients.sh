@@ -3,5 +3,5 @@
 source scripts/languages.sh
 
 need_python_packages
-need_node_packages
+need_node_packages examples/node
 ./dev test --test integration clients:: -- --include-ignored "$@"

@@ -12,5 +12,7 @@ need_python_packages
 ruff format --no-cache --check --exclude '*.md'
 ruff check --no-cache
 mypy --strict --cache-dir target/mypy examples/python
-need_node_packages
-npm --prefix examples/node run --silent lint
+for folder in examples/node benches/peer; do
+  need_node_packages "$folder"
+  npm --prefix "$folder" run --silent lint
+done

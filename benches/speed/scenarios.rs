@@ -1,0 +1,197 @@
+//! What is measured, and how each result is put.
+
+use std::fmt;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use crate::drain::{Drain, Drained};
+use crate::report::{Report, grouped};
+use crate::sink::{Nginx, Recorder, Sink};
+use crate::site::{Intents, Site};
+use crate::{Options, host, idle, latency, median, peer, quantile, until};
+
+const USUAL: u64 = 100_000;
+const MILLION: u64 = 1_000_000;
+const NEXT_MONTH: &str = "now() + interval '30 days'";
+
+/// In the order in which they run.
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Scenario {
+    /// 100,000 intents, in turns with graphile-worker
+    Drain,
+    /// Ten times as many
+    Backlog,
+    /// 100,000 beside a million closed intents
+    Closed,
+    /// 100,000 beside a million that are not yet due
+    Scheduled,
+    /// 100,000 beside a million that wait on one ordering key
+    Blocked,
+    /// 300,000 while a transaction holds an old snapshot
+    Snapshot,
+    /// 100,000 over 1,000 ordering keys
+    Ordered,
+    /// 50,000 to a provider that takes 200 ms
+    Slow,
+    /// From `send` to arrival, at 100 a second
+    Latency,
+    /// A host's commits with `send`, and with a bare insert
+    Host,
+    /// Processor time with 20 routes and nothing to send
+    Idle,
+}
+
+impl fmt::Display for Scenario {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+pub struct Bench<'a> {
+    pub report: Report,
+    options: &'a Options,
+    /// The plain drain, which the others are compared with.
+    usual: Option<Drained>,
+    /// What `backlog` leaves is what `closed` needs.
+    worked_off: Option<Site<'a>>,
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(options: &'a Options) -> Result<Self> {
+        Ok(Self { report: Report::begin(options)?, options, usual: None, worked_off: None })
+    }
+
+    pub fn run(&mut self, scenario: Scenario) -> Result<()> {
+        let options = self.options;
+        let (usual, million) = (Drain::of(options.count(USUAL)), options.count(MILLION));
+        let worked_off = self.worked_off.take().filter(|_| scenario == Scenario::Closed);
+        match scenario {
+            Scenario::Drain => self.beside_peer(usual)?,
+            Scenario::Backlog => {
+                let mut site = Site::migrated(options)?;
+                self.compare(&format!("Drain of {}", grouped(million as f64)), Drain::of(million), &mut site)?;
+                self.worked_off = Some(site);
+            }
+            Scenario::Closed => {
+                let site = worked_off.map_or_else(|| closed(options, million), Ok)?;
+                self.beside("closed", site)?;
+            }
+            Scenario::Scheduled => {
+                let mut site = Site::migrated(options)?;
+                site.load(Intents { not_before: NEXT_MONTH, ..Intents::due(million) })?;
+                self.beside("scheduled", site)?;
+            }
+            Scenario::Blocked => self.beside("blocked", blocked(options, million)?)?,
+            Scenario::Snapshot => {
+                let drain = Drain { old_snapshot: true, ..Drain::of(options.count(3 * USUAL)) };
+                let what = format!("Drain of {} under an old snapshot", grouped(drain.intents.count as f64));
+                self.compare(&what, drain, &mut Site::migrated(options)?)?;
+            }
+            Scenario::Ordered => {
+                let drain = Drain { intents: Intents { ordering_key: "n % 1000", ..usual.intents }, ..usual };
+                self.compare("Drain over 1,000 ordering keys", drain, &mut Site::migrated(options)?)?;
+            }
+            Scenario::Slow => {
+                let sink = Recorder::start(Duration::from_millis(200))?;
+                let drain = Drain { concurrency: 1000, ..Drain::of(options.count(USUAL / 2)) };
+                let rate = drain.run(&mut Site::migrated(options)?, &sink)?.per_second;
+                self.report.rate("A 200 ms provider, concurrency 1,000", rate, ", of at most 5,000");
+            }
+            Scenario::Latency => {
+                let times = latency::measure(options)?;
+                let [p50, p99] = [0.5, 0.99].map(|share| quantile(times.iter().copied(), share));
+                let what = format!("`send` to arrival, at {} a second", latency::PER_SECOND);
+                self.report.row(&what, &format!("p50 {p50:.1} ms, p99 {p99:.1} ms"));
+            }
+            Scenario::Host => {
+                let pairs = host::measure(options)?;
+                let send = grouped(median(pairs.iter().map(|pair| pair.0)));
+                let ratio = median(pairs.iter().map(|(send, bare)| send / bare));
+                let figure = format!("{send} a second, {ratio:.2} of those with a bare outbox insert");
+                self.report.row("Host commits with `send`", &figure);
+            }
+            Scenario::Idle => {
+                let (ours, backends) = idle::measure(options)?;
+                let (all, backends) = (100.0 * (ours + backends), 100.0 * backends);
+                let figure = format!("{all:.1}% of a core, {backends:.1}% of a core being PostgreSQL's");
+                self.report.row(&format!("Idle, with {} routes", idle::ROUTES), &figure);
+            }
+        }
+        Ok(())
+    }
+
+    fn beside_peer(&mut self, drain: Drain) -> Result<()> {
+        let (count, mut ours, mut theirs) = (drain.intents.count, Vec::new(), Vec::new());
+        for _ in 0..3 {
+            ours.push(drain.run(&mut Site::migrated(self.options)?, &Nginx::start()?)?);
+            theirs.push(peer::drain(self.options, count)?);
+        }
+        let ratios = || ours.iter().zip(&theirs).map(|(ours, theirs)| ours.per_second / theirs.per_second);
+        let [least, ratio, most] = [0.0, 0.5, 1.0].map(|share| quantile(ratios(), share));
+        let (ours, theirs) = (medians(&ours), medians(&theirs));
+        self.usual = Some(ours);
+
+        let report = &mut self.report;
+        let remark = format!(", {ratio:.2} times graphile-worker ({least:.2} to {most:.2})");
+        report.rate(&format!("Drain of {}", grouped(count as f64)), ours.per_second, &remark);
+        report.peer_rate("The same, by graphile-worker", theirs.per_second);
+        let both = |figure: fn(Drained) -> String| format!("{} (graphile-worker: {})", figure(ours), figure(theirs));
+        report.row("Peak memory", &both(|run| format!("{:.0} MB", run.megabytes)));
+        report.row("WAL for each intent", &both(|run| format!("{} bytes", grouped(run.wal_bytes_each))));
+        report.row("Commits for each intent", &both(|run| format!("{:.4}", run.commits_each)));
+        Ok(())
+    }
+
+    fn beside(&mut self, kind: &str, mut site: Site) -> Result<()> {
+        let what = format!("Drain beside {} {kind}", grouped(self.options.count(MILLION) as f64));
+        self.compare(&what, Drain { scraped: true, ..Drain::of(self.options.count(USUAL)) }, &mut site)
+    }
+
+    fn compare(&mut self, what: &str, drain: Drain, site: &mut Site) -> Result<()> {
+        let usual = match self.usual {
+            Some(usual) => usual,
+            None => Drain::of(self.options.count(USUAL)).run(&mut Site::migrated(self.options)?, &Nginx::start()?)?,
+        };
+        self.usual = Some(usual);
+        let run = drain.run(site, &Nginx::start()?)?;
+        let mut remark =
+            format!(", {:.2} of the usual rate, in {:.0} MB", run.per_second / usual.per_second, run.megabytes);
+        if drain.scraped {
+            remark += &format!("; slowest scrape {:.2} s", run.slowest_scrape.as_secs_f64());
+        }
+        self.report.rate(what, run.per_second, &remark);
+        Ok(())
+    }
+}
+
+fn medians(runs: &[Drained]) -> Drained {
+    Drained {
+        per_second: median(runs.iter().map(|run| run.per_second)),
+        megabytes: median(runs.iter().map(|run| run.megabytes)),
+        wal_bytes_each: median(runs.iter().map(|run| run.wal_bytes_each)),
+        commits_each: median(runs.iter().map(|run| run.commits_each)),
+        slowest_scrape: Duration::ZERO,
+    }
+}
+
+fn closed(options: &Options, count: u64) -> Result<Site<'_>> {
+    let mut site = Site::migrated(options)?;
+    Drain::of(count).run(&mut site, &Nginx::start()?)?;
+    Ok(site)
+}
+
+/// Intents that are due, behind one of their key that is not, after a relay has taken note of them.
+fn blocked(options: &Options, count: u64) -> Result<Site<'_>> {
+    let (mut site, sink) = (Site::migrated(options)?, Nginx::start()?);
+    let behind = Intents { ordering_key: "'stuck'", ..Intents::due(count) };
+    site.load(Intents { count: 1, not_before: NEXT_MONTH, ..behind })?;
+    site.load(behind)?;
+    site.configure(1, sink.url(), 1)?;
+    let (mut relay, _) = site.start("relay")?;
+    until("the relay to take note", || {
+        relay.ensure_running().and_then(|()| site.database.is_empty("sendproof.wakeups"))
+    })?;
+    Ok(site)
+}
