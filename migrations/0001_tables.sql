@@ -177,18 +177,22 @@ create table sendproof.firsts (
 create table sendproof.gates (
     route       text collate "C" not null,
     line        text collate "C" not null,
+    -- The next turn that the rate gives, and the end of the provider's Retry-After.
     rate_at     timestamptz,
     quiet_until timestamptz,
+    -- Failed attempts in a row; for the route's own gate, destinations that began to fail.
     failures    integer not null,
     trips       integer not null,
+    -- Set while the breaker is open: when the next probe may go, and the one that is out.
     probe_at    timestamptz,
     probe       uuid,
-    -- Set while intents are parked on the line: when the relay lets out the next `room` of them.
+    -- Set while intents are parked on the line: when the relay lets out the next `room` of them, by id.
     release_at  timestamptz,
     room        integer not null,
+    released_up_to uuid,
     updated_at  timestamptz not null,
     primary key (route, line)
-) with (fillfactor = 50);
+) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.02);
 create index gates_releasing on sendproof.gates (route, release_at) where release_at is not null;
 
 -- Notes to the relay that an ordering key, the repeats of an intent or what awaits an approval may

@@ -9,7 +9,7 @@
 -- each other, shared otherwise. A pause takes it alone, so no claim can straddle one.
 create function sendproof._begin(
     actor text, route text default null, alone boolean default false,
-    out now timestamptz, out owner text, out same_lineage boolean, out paused boolean
+    out now timestamptz, out owner text, out same_lineage boolean, out paused boolean, out has_gates boolean
 ) language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
     if pg_is_in_recovery() then
@@ -26,8 +26,9 @@ begin
         perform pg_advisory_xact_lock_shared(1936748081, hashtext(route));
     end if;
     select clock_timestamp(), sendproof._actor(), lineage = sendproof._lineage(),
-           exists (select from sendproof.routes where name = route and paused_at is not null)
-    into now, owner, same_lineage, paused
+           exists (select from sendproof.routes where name = _begin.route and paused_at is not null),
+           exists (select from sendproof.gates g where g.route = _begin.route)
+    into now, owner, same_lineage, paused, has_gates
     from sendproof.installation;
 end $$;
 

@@ -85,26 +85,33 @@ begin
     return keys is not null or firsts is not null;
 end $$;
 
--- Lets parked intents out of each gate whose time has come: as many as a worker had room for, or
--- one, whose arrival makes a worker look again.
-create function sendproof._release(of_route text, at timestamptz) returns void
-language plpgsql set search_path = pg_catalog, pg_temp as $$
+-- Lets parked intents out of each gate whose time has come: as many as a worker had room for, or one, whose
+-- arrival makes a worker look again. They have waited once, so they get their tickets ahead of the backlog.
+create function sendproof._release(of_route text, at timestamptz, most integer, republish_at timestamptz)
+returns uuid[] language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
-    gate record;
+    gate   record;
+    picked uuid[];
+    ids    uuid[] := '{}';
 begin
     for gate in
         select line, room from sendproof.gates where route = of_route and release_at <= at
         order by release_at limit 500 for update skip locked
     loop
-        update sendproof.progress set line = null, due_at = clock_timestamp()
-        where id = any (array(select id from sendproof.progress where route = of_route and line = gate.line
-                              order by id limit greatest(gate.room, 1) for no key update skip locked));
+        exit when cardinality(ids) >= most;
+        picked := array(select id from sendproof.progress where route = of_route and line = gate.line
+                        order by id limit greatest(gate.room, 1) for no key update skip locked);
+        update sendproof.progress
+        set line = null, due_at = republish_at, state = case when state = 'pending' then 'queued' else state end
+        where id = any (picked);
         update sendproof.gates
-        set room = 0,
+        set room = 0, released_up_to = greatest(released_up_to, picked[cardinality(picked)]),
             release_at = (select at + interval '500 ms' from sendproof.progress
                           where route = of_route and line = gate.line order by id limit 1)
         where route = of_route and line = gate.line;
+        ids := ids || picked;
     end loop;
+    return ids;
 end $$;
 
 -- Picks the intents to publish tickets for: due ones, as far as the window of tickets that are out
@@ -115,35 +122,47 @@ end $$;
 create function sendproof._dispatch(
     of_route text, window_size integer, republish_after interval,
     inout pending_floor timestamptz, inout queued_floor timestamptz,
-    out ids uuid[], out republished integer, out busy boolean, out window_full boolean
+    out ids uuid[], out republished integer, out busy boolean, out window_full boolean, out release_in float8
 ) language plpgsql set search_path = pg_catalog, pg_temp
 set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off
 set enable_sort = off set jit = off as $$
 declare
-    at       timestamptz;
-    room     integer;
-    picked   uuid[];
-    last_due timestamptz;
+    at          timestamptz := clock_timestamp();
+    seen        record;
+    room        integer;
+    picked      uuid[];
+    last_due    timestamptz;
 begin
     ids := '{}';
     republished := 0;
     window_full := false;
     busy := false;
-    if not pg_try_advisory_xact_lock(1936748080, hashtext(of_route))
-       or exists (select from sendproof.routes where name = of_route and paused_at is not null) then
+    if not pg_try_advisory_xact_lock(1936748080, hashtext(of_route)) then
         return;
     end if;
-    if exists (select from sendproof.wakeups where route = of_route) then
-        busy := sendproof._wake(of_route);
+    -- One statement, since on most polls it finds that there is nothing to do.
+    select r.paused_at is not null as paused, (r.rules ->> 'window')::integer as window_size,
+           exists (select from sendproof.wakeups where route = of_route) as has_wakeups,
+           (select min(release_at) from sendproof.gates where route = of_route and release_at is not null) as release_at,
+           exists (select from sendproof.progress
+                   where route = of_route and state = 'unresolved' and due_at <= at) as has_replays,
+           queued.count, coalesce(queued.first_due, at) as first_due
+    into seen
+    from (select count(*), min(due_at) as first_due from sendproof.progress
+          where route = of_route and state = 'queued' and due_at >= coalesce(queued_floor, '-infinity')) queued
+    left join sendproof.routes r on r.name = of_route;
+    if seen.paused then
+        return;
     end if;
-    perform sendproof._release(of_route, clock_timestamp());
-    at := clock_timestamp();
+    window_size := least(window_size, seen.window_size);
+    room := window_size - seen.count;
+    queued_floor := seen.first_due;
 
-    select window_size - count(*), coalesce(min(due_at), at) into room, queued_floor
-    from sendproof.progress
-    where route = of_route and state = 'queued' and due_at >= coalesce(queued_floor, '-infinity');
-
-    if queued_floor < at then
+    if seen.has_wakeups then
+        busy := sendproof._wake(of_route);
+        at := clock_timestamp();
+    end if;
+    if seen.count > 0 and seen.first_due < at then
         with overdue as (
             update sendproof.progress set due_at = clock_timestamp() + republish_after
             where id = any (array(select id from sendproof.progress
@@ -152,6 +171,19 @@ begin
             returning id
         )
         select coalesce(array_agg(id), '{}'), count(*) into ids, republished from overdue;
+    end if;
+    if seen.release_at <= at then
+        picked := sendproof._release(of_route, at, room + window_size, at + republish_after);
+        room := room - cardinality(picked);
+        ids := ids || picked;
+    else
+        release_in := extract(epoch from seen.release_at - at);
+    end if;
+    if seen.has_replays then
+        picked := array(select id from sendproof.progress where route = of_route and state = 'unresolved' and due_at <= at
+                        order by due_at limit window_size / 4 for no key update skip locked);
+        update sendproof.progress set due_at = at + republish_after where id = any (picked);
+        ids := ids || picked;
     end if;
 
     -- Waiting for a quarter of the window keeps batches large under load.
@@ -172,14 +204,6 @@ begin
     window_full := coalesce(cardinality(picked) = room, false);
     -- Once caught up it trails the clock, so that hosts' ordinary transactions are seen at once.
     pending_floor := case when window_full then last_due else greatest(pending_floor, at - interval '250 ms') end;
-
-    select array_agg(id) into picked
-    from (select id from sendproof.progress where route = of_route and state = 'unresolved' and due_at <= at
-          order by due_at limit window_size / 4 for no key update skip locked) replays;
-    if picked is not null then
-        update sendproof.progress set due_at = at + republish_after where id = any (picked);
-        ids := ids || picked;
-    end if;
 end $$;
 
 -- Every route that has a record, found by skipping through the index.

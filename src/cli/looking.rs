@@ -38,7 +38,13 @@ fn status_text(overview: &Overview) -> String {
         }
         None => "Nothing is in doubt.".to_owned(),
     };
-    format!("{}\n\n{doubt}", table(&header, rows))
+    let waits = overview.routes.iter().flat_map(|route| {
+        route
+            .waiting
+            .iter()
+            .map(|(cause, count)| output::plain(&format!("{}: {count} wait for {cause}.", route.route)) + "\n")
+    });
+    format!("{}\n\n{}{doubt}", table(&header, rows), waits.collect::<String>())
 }
 
 /// Prints page by page, so that a million intents take no more memory than a thousand.

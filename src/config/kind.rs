@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::decision::Rules;
+use crate::decision::{Rate, Rules};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
@@ -54,6 +54,15 @@ impl Kind {
         let foreign = all.find(|key| is_set(key) && names(self).all(|own| own != *key));
         let foreign = foreign.map(|key| (key, "the route's kind does not take this key".to_owned()));
         foreign.or_else(|| Some((required.find(|key| !is_set(key))?, "is required".to_owned())))
+    }
+
+    /// For the route, and for each destination: the limits that the providers publish.
+    pub(super) fn default_rates(&self) -> (Option<Rate>, Option<Rate>) {
+        match self {
+            Self::Telegram => (Some(Rate::per_second(30)), Some(Rate::per_second(1))),
+            Self::Slack => (None, Some(Rate::per_second(1))),
+            _ => (None, None),
+        }
     }
 
     /// RFC 5321 asks a client to wait ten minutes for the reply to the final dot.

@@ -11,6 +11,7 @@ pub(super) const REPUBLISH_AFTER: RangeInclusive<Duration> = Duration::from_mill
 pub(super) const WINDOW: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_hours(366 * 24);
 pub(super) const RETENTION: RangeInclusive<Duration> = Duration::ZERO..=Duration::from_hours(100 * 366 * 24);
 pub(super) const CONCURRENCY: RangeInclusive<u32> = 1..=10_000;
+pub(super) const THRESHOLD: RangeInclusive<u32> = 1..=1_000_000;
 pub(super) const MAX_ATTEMPTS: RangeInclusive<u32> = 1..=10_000;
 
 /// A prefix, a route and a dot between them must fit AMQP's 255 bytes for a queue's name.

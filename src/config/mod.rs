@@ -9,6 +9,7 @@ mod route;
 mod secret;
 mod settings;
 mod source;
+mod switch;
 #[cfg(test)]
 mod tests;
 

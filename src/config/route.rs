@@ -12,8 +12,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::source::Source;
+use super::switch::Switch;
 use super::{ConfigError, Kind, Lookup, MailTls, Method, PayloadFormat, Secret, limits};
-use crate::decision::{Allow, Backoff, Field, Notify, Repeats, Rules, State};
+use crate::decision::flow::{Breaker, Flow};
+use crate::decision::{Allow, Backoff, Field, Notify, Rate, Repeats, Rules, State};
 
 /// The keys of every kind in one flat struct, since serde's tagged enums lose line numbers.
 ///
@@ -57,6 +59,11 @@ pub(crate) struct Route {
     allow: Option<Vec<Allow>>,
     repeats: Option<Repeats>,
     notify: Option<Notify>,
+
+    rate: Option<Switch<Rate>>,
+    destination_rate: Option<Switch<Rate>>,
+    breaker: Option<Switch<Breaker>>,
+    max_unresolved: Option<u32>,
     #[serde(skip)]
     source: Arc<Source>,
 }
@@ -109,6 +116,18 @@ impl Route {
             allow: self.allow.clone(),
             repeats: self.repeats,
             notify: self.notify.clone(),
+            flow: self.flow(),
+            window: self.flow().window(),
+        }
+    }
+
+    fn flow(&self) -> Flow {
+        let (rate, destination_rate) = self.kind.default_rates();
+        Flow {
+            rate: Switch::or(self.rate, rate),
+            destination_rate: Switch::or(self.destination_rate, destination_rate),
+            breaker: Switch::or(self.breaker, Some(Breaker::default())),
+            max_unresolved: self.max_unresolved,
         }
     }
 
@@ -142,6 +161,7 @@ impl Route {
             return Err(self.error(name, key, problem));
         }
         let (Backoff { initial, max }, timeout) = (self.backoff, self.timeout.unwrap_or(self.kind.default_timeout()));
+        let breaker = self.flow().breaker.unwrap_or_default();
         let checks = [
             ("timeout", duration(timeout, limits::TIMEOUT)),
             ("concurrency", self.concurrency.map_or(Ok(()), |most| count(most, limits::CONCURRENCY))),
@@ -152,6 +172,9 @@ impl Route {
             ("receipt", self.receipt.as_deref().map_or(Ok(()), limits::pointer)),
             ("id_placeholder", require(self.id_placeholder.as_deref() != Some(""), || "must not be empty")),
             ("statuses", self.statuses.validate()),
+            ("breaker.after", count(breaker.after, limits::THRESHOLD)),
+            ("breaker.cooldown", duration(breaker.cooldown, limits::TIMEOUT)),
+            ("max_unresolved", self.max_unresolved.map_or(Ok(()), |cap| count(cap, limits::THRESHOLD))),
             ("replay_within", self.replay_within.map_or(Ok(()), |window| duration(window, WINDOW))),
             ("repeats.within", self.repeats.map_or(Ok(()), |repeats| duration(repeats.within, WINDOW))),
             ("notify.route", self.notify.as_ref().map_or(Ok(()), |notify| limits::name(&notify.route))),

@@ -25,7 +25,8 @@ const MIGRATIONS: &[Migration] = &[
     migration!("0006_relay"),
     migration!("0007_policy"),
     migration!("0008_retention"),
-    migration!("0009_grants"),
+    migration!("0009_flow"),
+    migration!("0010_grants"),
 ];
 
 const OLDEST_SERVER_VERSION: i32 = 15_00_00;

@@ -7,6 +7,7 @@ mod delay;
 mod draft;
 mod event;
 mod evidence;
+pub(crate) mod flow;
 mod line;
 pub(crate) mod policy;
 mod rate;

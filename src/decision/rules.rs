@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::flow::Flow;
 use super::{Rate, State, codes};
 
 /// Everything about a route that is neither a secret nor particular to its kind.
@@ -25,6 +26,9 @@ pub(crate) struct Rules {
     pub allow: Option<Vec<Allow>>,
     pub repeats: Option<Repeats>,
     pub notify: Option<Notify>,
+    pub flow: Flow,
+    /// The most intents to have `queued`, where that is fewer than the relay would choose.
+    pub window: Option<i32>,
 }
 
 impl Default for Rules {
@@ -43,6 +47,8 @@ impl Default for Rules {
             allow: None,
             repeats: None,
             notify: None,
+            flow: Flow::default(),
+            window: None,
         }
     }
 }
@@ -50,6 +56,11 @@ impl Default for Rules {
 impl Rules {
     pub fn has_policy(&self) -> bool {
         !self.require.is_empty() || self.allow.is_some() || self.repeats.is_some()
+    }
+
+    /// Whether claims must take turns across the fleet, even when no gate has anything to remember.
+    pub fn claims_in_turn(&self) -> bool {
+        self.repeats.is_some() || self.flow.is_metered()
     }
 
     pub fn has_approvals(&self) -> bool {

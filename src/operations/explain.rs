@@ -8,7 +8,7 @@ use super::Failure;
 use super::standing::Standing;
 use crate::decision::policy::{missing_in, to_second};
 use crate::decision::{Field, Reason, State, codes};
-use crate::store::{StepView, Store};
+use crate::store::{Cause, Obstacle, StepView, Store};
 
 codes! {
     #[derive(ToSchema)]
@@ -71,6 +71,17 @@ pub(crate) async fn explain(store: &Store, id: Uuid) -> Result<Explanation, Fail
 
 fn proved(detail: impl Into<String>) -> Checked {
     Ok((Mark::Proved, detail.into()))
+}
+
+fn describe(obstacle: &Obstacle) -> String {
+    let whose = if obstacle.is_route_wide { "the route's" } else { "its recipient's" };
+    let until = obstacle.until.map_or("later".to_owned(), to_second);
+    match obstacle.cause {
+        Cause::Breaker => format!("{whose} breaker is open, and the next probe is due by {until}"),
+        Cause::RetryAfter => format!("the provider's Retry-After keeps its recipient quiet until {until}"),
+        Cause::SlowDestination => "its recipient answers slowly, and has its share of the workers' attempts".into(),
+        cause => format!("it waits for its turn under the route's {cause}"),
+    }
 }
 
 fn not_required() -> Checked {
@@ -254,9 +265,14 @@ impl Standing {
         if self.route.as_ref().is_none_or(|route| route.workers == 0) {
             return ("no running worker has the route".into(), "Start `sendproof worker`.".into());
         }
-        match record.due_at.filter(|&due| record.state == State::Pending && due > self.now) {
-            Some(due) => (format!("it is due at {}", to_second(due)), wait()),
-            None => ("it waits for its turn at a worker".into(), "If this lasts: `sendproof doctor`.".into()),
+        match (record.due_at.filter(|&due| record.state == State::Pending && due > self.now), &self.obstacle) {
+            (Some(due), _) => (format!("it is due at {}", to_second(due)), wait()),
+            (_, Some(Obstacle { cause: Cause::MaxUnresolved, .. })) => (
+                "the route has reached its max_unresolved".into(),
+                format!("Settle some of `sendproof list --route {} --state unresolved`.", record.route),
+            ),
+            (_, Some(obstacle)) => (describe(obstacle), wait()),
+            _ => ("it waits for its turn at a worker".into(), "If this lasts: `sendproof doctor`.".into()),
         }
     }
 }

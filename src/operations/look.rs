@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::Failure;
 use crate::decision::State;
-use crate::store::{Filter, IntentView, StepView, Store, Tally};
+use crate::store::{Cause, Filter, IntentView, StepView, Store, Tally};
 
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Detail {
@@ -38,6 +38,9 @@ pub(crate) struct RouteStatus {
     pub paused: bool,
     /// Who last paused or resumed it.
     pub switched_by: Option<String>,
+    pub breakers_open: i64,
+    /// Intents that are due and have not started, by cause. A cause with none is left out.
+    pub waiting: BTreeMap<Cause, i64>,
     /// Intents by state. A state with none is left out.
     pub states: BTreeMap<State, i64>,
     pub oldest_unresolved_seconds: Option<f64>,
@@ -55,7 +58,7 @@ pub(crate) async fn overview(store: &Store, states: &[State]) -> Result<Overview
 }
 
 pub(super) async fn overview_of(store: &Store, tally: Vec<Tally>) -> Result<Overview, Failure> {
-    let known = store.routes().await?;
+    let (known, waits) = (store.routes().await?, store.waits().await?);
     let mut routes: BTreeMap<String, RouteStatus> = BTreeMap::new();
     for route in known.into_iter().filter(|route| route.is_live || route.paused) {
         routes.insert(
@@ -64,9 +67,13 @@ pub(super) async fn overview_of(store: &Store, tally: Vec<Tally>) -> Result<Over
                 workers: route.workers,
                 paused: route.paused,
                 switched_by: route.switched_by,
+                breakers_open: route.breakers_open,
                 ..RouteStatus::default()
             },
         );
+    }
+    for wait in waits {
+        routes.entry(wait.route).or_default().waiting.insert(wait.cause, wait.count);
     }
     for row in tally {
         let route = routes.entry(row.route).or_default();

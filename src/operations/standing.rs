@@ -5,7 +5,7 @@ use uuid::Uuid;
 use super::{Detail, Failure, show};
 use crate::decision::policy::{Facts, Permit, judge};
 use crate::decision::{Event, Reason, Record, Rules, State, Time};
-use crate::store::{Reissue, RouteRow, StepView, Store};
+use crate::store::{Obstacle, Reissue, RouteRow, StepView, Store};
 
 pub(super) struct Standing {
     pub detail: Detail,
@@ -16,6 +16,7 @@ pub(super) struct Standing {
     pub reissues: Vec<Reissue>,
     /// The intent that it waits behind, on its ordering key.
     pub ahead: Option<Uuid>,
+    pub obstacle: Option<Obstacle>,
     pub now: Time,
     /// What policy granted, as far as its checks got.
     pub permit: Permit,
@@ -41,6 +42,7 @@ impl Standing {
             route: store.routes().await?.into_iter().find(|route| route.name == record.route),
             reissues: store.reissues(id).await?,
             ahead: store.ahead_of(id).await?,
+            obstacle: store.obstacle(&record).await?,
             permit: Permit::default(),
             stop: None,
             detail,

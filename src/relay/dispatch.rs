@@ -173,6 +173,9 @@ impl Lane {
         }
         let least = if answer.window_full { FULL_POLL } else { BUSY_POLL };
         self.poll_at = now + (now.duration_since(self.worked_at) / 4).clamp(least, IDLE_POLL);
+        if let Some(wait) = answer.release_in.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()) {
+            self.poll_at = self.poll_at.min(now + wait);
+        }
         self.floors = answer.floors;
 
         let republished = u64::try_from(answer.republished).unwrap_or(0);

@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout};
 
 use crate::database::DbError;
 use crate::decision::State;
-use crate::store::{RouteRow, Store, Tally};
+use crate::store::{Cause, Health, RouteRow, Store, Tally, Waiting};
 use crate::telemetry::{Outage, UNKNOWN_ROUTE};
 
 /// Under Prometheus's default time-out of 10 s, so that the process's own metrics still get through.
@@ -27,11 +27,14 @@ struct Reading {
     text: String,
     good_until: Instant,
     outage: Outage,
+    /// The oldest transaction id that anything needed at the last reading, and since when it has been that.
+    horizon: Option<(String, Instant)>,
 }
 
 impl Gauges {
     pub fn new(store: Store) -> Self {
-        let reading = Reading { text: String::new(), good_until: Instant::now(), outage: Outage::of("gauges") };
+        let reading =
+            Reading { text: String::new(), good_until: Instant::now(), outage: Outage::of("gauges"), horizon: None };
         Self { store, last: Mutex::new(reading) }
     }
 
@@ -40,8 +43,10 @@ impl Gauges {
         let began = Instant::now();
         if last.good_until <= began {
             last.text = match timeout(READ_WITHIN, self.read()).await {
-                Ok(Ok(text)) => {
+                Ok(Ok((mut text, health))) => {
                     last.outage.over();
+                    let age = [(String::new(), last.snapshot_age(health))].into_iter();
+                    family(&mut text, "oldest_snapshot_age_seconds", "How long vacuum has been held back.", age);
                     text
                 }
                 Ok(Err(error)) => last.fail(&error),
@@ -53,21 +58,32 @@ impl Gauges {
         last.text.clone()
     }
 
-    async fn read(&self) -> Result<String, DbError> {
+    async fn read(&self) -> Result<(String, Health), DbError> {
         let open: Vec<_> = State::ALL.iter().copied().filter(|state| state.is_open()).collect();
-        let (tally, routes) = try_join!(self.store.tally(&open), self.store.routes())?;
-        Ok(render(&open, &tally, &routes))
+        let store = &self.store;
+        let (tally, waits) = try_join!(store.tally(&open), store.waits())?;
+        Ok((render(&open, &tally, &waits, &store.routes().await?), store.health().await?))
     }
 }
 
 impl Reading {
+    /// The server hides when other users' transactions began, but not which transaction ids they hold back.
+    fn snapshot_age(&mut self, health: Health) -> f64 {
+        let known = self.horizon.take().filter(|(xid, _)| Some(xid) == health.oldest_xid.as_ref());
+        self.horizon = known.or(health.oldest_xid.map(|xid| (xid, Instant::now())));
+        self.horizon
+            .as_ref()
+            .map_or(0.0, |(_, since)| since.elapsed().as_secs_f64())
+            .max(health.oldest_snapshot_seconds)
+    }
+
     fn fail(&mut self, error: &dyn std::fmt::Display) -> String {
         self.outage.failed(error);
         String::new()
     }
 }
 
-fn render(open: &[State], tally: &[Tally], routes: &[RouteRow]) -> String {
+fn render(open: &[State], tally: &[Tally], waits: &[Waiting], routes: &[RouteRow]) -> String {
     // Registered names passed the configuration's check, so they need no escaping as labels.
     let registered: Vec<_> = routes.iter().filter(|route| route.is_registered).collect();
     let live = || registered.iter().filter(|route| route.is_live);
@@ -92,6 +108,19 @@ fn render(open: &[State], tally: &[Tally], routes: &[RouteRow]) -> String {
     family(&mut text, "oldest_intent_age_seconds", help, by_state(|cell| cell.1));
     family(&mut text, "route_paused", "1 while the route is paused.", by_route(|route| route.paused.into()));
     family(&mut text, "route_workers", "Live workers that have the route.", by_route(|route| route.workers));
+    family(
+        &mut text,
+        "breakers_open",
+        "Open breakers, the route's own among them.",
+        by_route(|route| route.breakers_open),
+    );
+    let waiting =
+        live().flat_map(|route| Cause::ALL.iter().map(move |&cause| (&route.name, cause))).map(|(route, cause)| {
+            let count =
+                waits.iter().find(|wait| wait.route == *route && wait.cause == cause).map_or(0, |wait| wait.count);
+            (format!("route=\"{route}\",cause=\"{cause}\""), count as f64)
+        });
+    family(&mut text, "intents_waiting", "Intents that flow control keeps waiting, by cause.", waiting);
     // Evidence can come long after a route's last process has gone.
     let against = registered.iter().map(|route| (format!("route=\"{}\"", route.name), route.contradictions as f64));
     family(&mut text, "contradictions_total", "Evidence against the record.", against);
@@ -102,6 +131,7 @@ fn family(text: &mut String, name: &str, help: &str, samples: impl Iterator<Item
     let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
     let _ = writeln!(text, "# HELP sendproof_{name} {help}\n# TYPE sendproof_{name} {kind}");
     for (labels, value) in samples {
-        let _ = writeln!(text, "sendproof_{name}{{{labels}}} {value}");
+        let labels = if labels.is_empty() { labels } else { format!("{{{labels}}}") };
+        let _ = writeln!(text, "sendproof_{name}{labels} {value}");
     }
 }

@@ -8,4 +8,4 @@ mod sweep;
 pub(crate) use dispatch::Dispatcher;
 pub(crate) use gauges::Gauges;
 pub(crate) use retention::retain;
-pub(crate) use sweep::sweep;
+pub(crate) use sweep::{sweep, tidy_gates};

@@ -12,6 +12,7 @@ use crate::store::{Chore, Locking, Store};
 use crate::telemetry::Outage;
 
 const EVERY: Duration = Duration::from_millis(500);
+const TIDY_EVERY: Duration = Duration::from_secs(5);
 const BATCH: i32 = 1000;
 
 pub(crate) async fn sweep(store: Store, fleet: watch::Receiver<View>) {
@@ -27,6 +28,18 @@ pub(crate) async fn sweep(store: Store, fleet: watch::Receiver<View>) {
                     sleep((began.elapsed() * 10).clamp(EVERY, EVERY * 4)).await;
                 }
             }
+            Err(error) => sleep(outage.failed(&error)).await,
+        }
+    }
+}
+
+/// A route whose gates have no rows claims in parallel, and reads none.
+pub(crate) async fn tidy_gates(store: Store) {
+    let mut outage = Outage::of("tidy");
+    loop {
+        sleep(TIDY_EVERY).await;
+        match store.forget_idle_gates().await {
+            Ok(()) => outage.over(),
             Err(error) => sleep(outage.failed(&error)).await,
         }
     }

@@ -174,6 +174,7 @@ async fn deliver(
             Dispatcher::new(store.clone(), broker.publisher(), config.broker.republish_after, fleet.clone(), only);
         tasks.background.spawn(dispatcher.run());
         tasks.background.spawn(relay::sweep(store.clone(), fleet));
+        tasks.background.spawn(relay::tidy_gates(store.clone()));
         tasks.background.spawn(relay::retain(store.clone(), config.retention));
     }
 }

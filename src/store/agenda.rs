@@ -32,6 +32,8 @@ pub(crate) struct Dispatched {
     /// Whether it moved intents that will soon be due.
     pub busy: bool,
     pub window_full: bool,
+    /// Seconds until a gate lets out parked intents.
+    pub release_in: Option<f64>,
 }
 
 codes! {
@@ -75,6 +77,7 @@ impl Store {
                 republished: columns.take()?,
                 busy: columns.take()?,
                 window_full: columns.take()?,
+                release_in: columns.take()?,
             })
         });
         answers.collect()

@@ -15,6 +15,8 @@ pub(crate) struct Health {
     pub has_unlogged_tables: bool,
     /// Of the transactions that this database user may see.
     pub oldest_snapshot_seconds: f64,
+    /// The oldest transaction id that any session of this database still needs.
+    pub oldest_xid: Option<String>,
 }
 
 impl Store {
@@ -32,6 +34,7 @@ impl Store {
             has_only_async_replicas: columns.take()?,
             has_unlogged_tables: columns.take()?,
             oldest_snapshot_seconds: columns.take()?,
+            oldest_xid: columns.take()?,
         })
     }
 }

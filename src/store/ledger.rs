@@ -38,6 +38,8 @@ pub(crate) struct Ledger {
     pub same_lineage: bool,
     /// Whether the route that the transaction claims for is paused.
     pub paused: bool,
+    /// Whether any gate of that route has something to remember.
+    pub has_gates: bool,
     pub(super) owner: String,
     /// The locked records, and whether each has changed.
     records: HashMap<Uuid, (Record, bool)>,
@@ -87,6 +89,7 @@ impl Ledger {
             owner: began.try_get("owner")?,
             same_lineage: began.try_get("same_lineage")?,
             paused: began.try_get("paused")?,
+            has_gates: began.try_get("has_gates")?,
             records: HashMap::new(),
             lines: Vec::new(),
             follow_ups: Vec::new(),

@@ -1,9 +1,7 @@
 //! Records and steps, to and from their columns.
 
-use std::error::Error;
-
 use tokio_postgres::Row;
-use tokio_postgres::types::{FromSql, Type};
+use tokio_postgres::types::FromSql;
 
 use super::params::column;
 use crate::database::{DbError, Session};
@@ -41,8 +39,10 @@ impl<'a> Columns<'a> {
 }
 
 macro_rules! read_as_text {
-    ($($code:ty),+) => {$(
-        impl<'a> FromSql<'a> for $code {
+    ($($code:ty),+) => {const _: () = {
+        use std::error::Error;
+        use tokio_postgres::types::{FromSql, Type};
+        $(impl<'a> FromSql<'a> for $code {
             fn from_sql(kind: &Type, raw: &'a [u8]) -> Result<Self, Box<dyn Error + Sync + Send>> {
                 Ok(<&str>::from_sql(kind, raw)?.parse::<Self>()?)
             }
@@ -50,9 +50,10 @@ macro_rules! read_as_text {
             fn accepts(kind: &Type) -> bool {
                 <&str>::accepts(kind)
             }
-        }
-    )+};
+        })+
+    };};
 }
+pub(super) use read_as_text;
 read_as_text!(State, super::Stored);
 
 pub(super) fn record(row: &Row) -> Result<Record, DbError> {

@@ -37,6 +37,7 @@ pub(crate) struct RouteRow {
     pub contradictions: i64,
     /// Who last paused or resumed it.
     pub switched_by: Option<String>,
+    pub breakers_open: i64,
 }
 
 impl Store {
@@ -78,6 +79,7 @@ impl Store {
                 paused: columns.take()?,
                 contradictions: columns.take()?,
                 switched_by: columns.take()?,
+                breakers_open: columns.take()?,
             })
         };
         rows.iter().map(route).collect()

@@ -28,13 +28,28 @@ pub(super) struct Claim {
 /// What must be stored about an attempt.
 pub(super) struct Ended {
     pub id: Uuid,
+    pub destination: Option<String>,
+    pub took: Duration,
     pub event: Event,
     pub excerpt: Option<String>,
 }
 
+impl Ended {
+    /// None if no request was tried.
+    pub fn verdict(&self) -> Option<&Verdict> {
+        if let Event::Result(result) = &self.event { Some(&result.verdict) } else { None }
+    }
+}
+
 impl Claim {
     pub fn unsent(&self) -> Ended {
-        Ended { id: self.message.id, event: Event::Unsent { claim: self.token }, excerpt: None }
+        Ended {
+            id: self.message.id,
+            destination: self.message.destination.clone(),
+            took: Duration::ZERO,
+            event: Event::Unsent { claim: self.token },
+            excerpt: None,
+        }
     }
 
     pub async fn make(mut self, route: Arc<Route>, timeout: Duration, meters: Arc<Meters>) -> Ended {
@@ -43,7 +58,7 @@ impl Claim {
         if began + timeout / 2 > self.deadline {
             return self.unsent();
         }
-        let id = self.message.id;
+        let (id, destination) = (self.message.id, self.message.destination.clone());
         let span = route.traces.as_ref().map(|traces| traces.begin(&route.name, self.number, &mut self.message));
         let attempt = Attempt::committed(self.message, self.number.unsigned_abs(), self.deadline);
         let exchange = AssertUnwindSafe(async { route.provider.send(attempt).await }).catch_unwind();
@@ -56,7 +71,8 @@ impl Claim {
                 Outcome::new(Verdict::Unknown(Doubt::Timeout)).with_detail("the provider's code overran its deadline")
             }
         };
-        meters.duration.record(began.elapsed());
+        let took = began.elapsed();
+        meters.duration.record(took);
         span.into_iter().for_each(|span| span.end(&outcome));
 
         let Outcome { mut verdict, http_status, detail, excerpt } = outcome;
@@ -78,7 +94,7 @@ impl Claim {
         }
         let (http_status, detail) = (http_status.map(i32::from), detail.map(storable));
         let result = AttemptResult { attempt, claim: self.token, verdict, http_status, detail };
-        Ended { id, event: Event::Result(result), excerpt: excerpt.map(storable) }
+        Ended { id, destination, took, event: Event::Result(result), excerpt: excerpt.map(storable) }
     }
 }
 

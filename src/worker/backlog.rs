@@ -1,18 +1,33 @@
 //! The intents that a worker has tickets for and has not claimed. None of them is in doubt.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use tokio::time::Instant;
 
+use super::slots::Slots;
 use crate::broker::Ticket;
 use crate::store::Fetched;
+
+/// So that a backlog is parked in batches, however low the concurrency.
+const SIFTED: usize = 256;
 
 /// One intent of a ticket. If it is dropped and not `done`, the ticket goes back to the broker.
 pub(super) struct Candidate {
     pub message: Fetched,
     pub ticket: Arc<Ticket>,
     pub arrived_at: Instant,
+    pub taken_to: Purpose,
+}
+
+/// Why a round has a candidate.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Start,
+    /// Its destination is slow, and has its share of slots.
+    Park,
+    /// It has no slot, and comes along in case its gate is shut like those before it.
+    Sift,
 }
 
 impl Candidate {
@@ -42,8 +57,33 @@ impl Backlog {
         self.waiting.extend(batch);
     }
 
-    pub fn take(&mut self, most: usize) -> Vec<Candidate> {
-        self.waiting.drain(..most.min(self.waiting.len())).collect()
+    /// Those to start in `free` slots, and those among them to park. It passes over any whose destination is only busy.
+    pub fn take(&mut self, mut free: usize, slots: &Slots, is_sifting: bool) -> Vec<Candidate> {
+        let (mut taken, mut busy, mut planned) = (Vec::with_capacity(free), Vec::new(), HashMap::new());
+        while free > 0
+            && let Some(mut candidate) = self.waiting.pop_front()
+        {
+            candidate.taken_to = Purpose::Start;
+            if let Some(destination) = &candidate.message.destination {
+                let so_far = planned.get(destination).copied().unwrap_or(0);
+                if slots.room_for(destination, so_far, free) > 0 {
+                    planned.insert(destination.clone(), so_far + 1);
+                } else if slots.is_slow(destination) {
+                    candidate.taken_to = Purpose::Park;
+                } else {
+                    busy.push(candidate);
+                    continue;
+                }
+            }
+            free -= usize::from(candidate.taken_to == Purpose::Start);
+            taken.push(candidate);
+        }
+        if is_sifting && !taken.is_empty() {
+            let more = self.waiting.drain(..self.waiting.len().min(SIFTED));
+            taken.extend(more.map(|candidate| Candidate { taken_to: Purpose::Sift, ..candidate }));
+        }
+        self.put_back(busy);
+        taken
     }
 
     pub fn put_back(&mut self, candidates: Vec<Candidate>) {

@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::backlog::Candidate;
+use super::backlog::{Candidate, Purpose};
 use crate::broker::{Broker, Subscription};
 use crate::store::Store;
 use crate::telemetry::Outage;
@@ -66,7 +66,12 @@ async fn read_ahead(mut subscription: Subscription, store: Store, sender: mpsc::
         let (mut batch, arrived_at) = (Vec::with_capacity(messages.len()), Instant::now());
         for ticket in tickets.into_iter().map(Arc::new) {
             let known = ticket.ids.iter().filter_map(|id| messages.remove(id));
-            batch.extend(known.map(|message| Candidate { message, ticket: Arc::clone(&ticket), arrived_at }));
+            batch.extend(known.map(|message| Candidate {
+                message,
+                ticket: Arc::clone(&ticket),
+                arrived_at,
+                taken_to: Purpose::Start,
+            }));
             if let Some(of_no_record) = Arc::into_inner(ticket) {
                 of_no_record.ack();
             }

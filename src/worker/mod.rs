@@ -5,10 +5,12 @@
 
 mod attempt;
 mod backlog;
+mod claiming;
 mod intake;
 mod lookups;
 mod round;
 mod route;
+mod slots;
 mod vetting;
 
 use std::sync::Arc;
@@ -19,6 +21,7 @@ use backlog::Backlog;
 use intake::Intake;
 pub(crate) use lookups::Lookups;
 pub(crate) use route::Route;
+use slots::{SLOW, Slots};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout_at};
@@ -48,7 +51,12 @@ pub(crate) struct Worker {
     intake: Option<Intake>,
     backlog: Backlog,
     running: JoinSet<Ended>,
+    slots: Slots,
     unstored: Vec<Ended>,
+    /// Whether the last round found gates, which only one transaction at a time may change.
+    has_gates: bool,
+    /// Whether the last round parked anything.
+    is_sifting: bool,
     /// No attempt is claimed before this.
     closed_until: Instant,
     /// No transaction starts before this.
@@ -68,7 +76,10 @@ impl Worker {
             intake: None,
             backlog: Backlog::default(),
             running: JoinSet::new(),
+            slots: Slots::default(),
             unstored: Vec::new(),
+            has_gates: false,
+            is_sifting: false,
             closed_until: Instant::now(),
             resting_until: Instant::now(),
             outage: Outage::of("worker"),
@@ -100,7 +111,7 @@ impl Worker {
     async fn work(&mut self, stop: &CancellationToken) {
         loop {
             while let Some(ended) = self.running.try_join_next() {
-                self.unstored.extend(ended.ok());
+                self.collect(ended.ok());
             }
             if stop.is_cancelled() {
                 self.hand_back();
@@ -114,7 +125,7 @@ impl Worker {
             let starting = if now < self.closed_until.max(self.resting_until) {
                 Vec::new()
             } else {
-                self.backlog.take(self.room())
+                self.backlog.take(self.room(), &self.slots, self.is_sifting)
             };
             if now < self.resting_until || (starting.is_empty() && self.unstored.is_empty()) {
                 self.wait(stop).await;
@@ -122,6 +133,13 @@ impl Worker {
                 self.round(starting).await;
             }
         }
+    }
+
+    fn collect(&mut self, ended: Option<Ended>) {
+        if let Some(Ended { destination: Some(destination), took, .. }) = &ended {
+            self.slots.ended(destination, *took);
+        }
+        self.unstored.extend(ended);
     }
 
     fn room(&self) -> usize {
@@ -149,7 +167,9 @@ impl Worker {
 
     fn hand_back_at(&self) -> Option<Instant> {
         let has_peers = self.fleet.borrow().routes.get(&self.route.name).is_some_and(|workers| workers.count > 1);
-        Some(self.backlog.oldest()? + if has_peers && !self.broker.is_local() { SHARE_AFTER } else { RETURN_AFTER })
+        // A gate that stops the whole route stops the others too.
+        let is_behind = has_peers && !self.broker.is_local() && (self.room() == 0 || !self.has_gates);
+        Some(self.backlog.oldest()? + if is_behind { SHARE_AFTER } else { RETURN_AFTER })
     }
 
     fn hand_back(&mut self) {
@@ -159,11 +179,13 @@ impl Worker {
 
     async fn wait(&mut self, stop: &CancellationToken) {
         let now = Instant::now();
-        let alarms = [Some(self.closed_until), Some(self.resting_until), self.hand_back_at()];
+        // By then a destination that was only busy has freed a slot, or is slow.
+        let passed_over = (self.backlog.len() > 0 && self.room() > 0 && self.closed_until <= now).then(|| now + SLOW);
+        let alarms = [Some(self.closed_until), Some(self.resting_until), self.hand_back_at(), passed_over];
         let alarm = alarms.into_iter().flatten().filter(|&at| at > now).min().unwrap_or(now + RETURN_AFTER);
         let wants_tickets = self.wants_tickets();
         tokio::select! {
-            Some(ended) = self.running.join_next() => self.unstored.extend(ended.ok()),
+            Some(ended) = self.running.join_next() => self.collect(ended.ok()),
             Some(batch) = async { self.intake.as_mut()?.next().await }, if wants_tickets => self.backlog.extend(batch),
             () = sleep_until(alarm) => {}
             () = stop.cancelled(), if !stop.is_cancelled() => {}

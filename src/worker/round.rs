@@ -4,20 +4,24 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::try_join;
 use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::Worker;
-use super::attempt::{Claim, storable};
-use super::backlog::Candidate;
+use super::attempt::{Claim, Ended};
+use super::backlog::{Candidate, Purpose};
+use super::claiming::Claiming;
 use super::vetting::Vetting;
 use crate::database::DbError;
-use crate::decision::{Event, State};
-use crate::providers::Message;
+use crate::decision::Line;
+use crate::decision::flow::Gates;
 use crate::store::{Ledger, Locking, RouteLock};
 
 /// How soon to look again at something that only another transaction can change.
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
+/// At a high rate, turns are left to gather for this long, and then claimed together.
+const SHORTEST_CLOSURE: Duration = Duration::from_millis(10);
 
 /// What a transaction decided. It counts only once the commit is confirmed.
 #[derive(Default)]
@@ -27,6 +31,8 @@ struct Decided {
     settled: usize,
     /// Results whose rows another transaction has locked.
     postponed: Vec<Uuid>,
+    /// How long the route's own gate stays shut.
+    closed_for: Option<Duration>,
 }
 
 impl Worker {
@@ -40,15 +46,11 @@ impl Worker {
                 self.meters.commit.record(began.elapsed());
                 let made_progress = decided.settled > 0 || decided.postponed.len() < self.unstored.len();
                 self.unstored.retain(|ended| decided.postponed.contains(&ended.id));
-                for claim in decided.claims {
-                    self.running.spawn(claim.make(
-                        Arc::clone(&self.route),
-                        self.rules.timeout,
-                        Arc::clone(&self.meters),
-                    ));
-                }
+                decided.claims.into_iter().for_each(|claim| self.start(claim));
                 candidates.drain(..decided.settled).for_each(Candidate::done);
-                if !made_progress {
+                if let Some(wait) = decided.closed_for {
+                    self.closed_until = Instant::now() + wait.clamp(SHORTEST_CLOSURE, LOOK_AGAIN);
+                } else if !made_progress {
                     self.resting_until = Instant::now() + LOOK_AGAIN;
                 }
             }
@@ -62,37 +64,90 @@ impl Worker {
         self.meters.in_flight.set(self.running.len() as f64);
     }
 
+    fn start(&mut self, claim: Claim) {
+        claim.message.destination.iter().for_each(|destination| self.slots.started(destination));
+        self.running.spawn(claim.make(Arc::clone(&self.route), self.rules.timeout, Arc::clone(&self.meters)));
+    }
+
     async fn transact(&mut self, candidates: &mut [Candidate], decided: &mut Decided) -> Result<(), DbError> {
         self.read_large_payloads(candidates).await?;
         let results = self.unstored.iter().map(|ended| ended.id);
         let ids: Vec<_> = results.chain(candidates.iter().map(|candidate| candidate.message.id)).collect();
         // Taken before the database reads its clock, so this deadline is never later than the recorded one.
         let deadline = Instant::now() + self.rules.timeout;
-        let (name, rules) = (self.route.name.as_str(), &self.rules);
-        let lock = RouteLock { route: Some(name), alone: rules.repeats.is_some() };
-        let mut ledger = self.store.begin_under(lock, &ids, Locking::Skip).await?;
+        let mut ledger = self.begin(&ids, candidates).await?;
         if !ledger.same_lineage {
             decided.postponed = self.unstored.iter().map(|ended| ended.id).collect();
             return ledger.roll_back().await;
         }
 
-        decided.postponed = self.store_results(&mut ledger).await?;
-        let (room, token) = (self.room().saturating_sub(decided.postponed.len()), fastrand::i64(..));
-        let mut vetting = Vetting::load(&ledger, &ids[self.unstored.len()..], rules).await?;
+        let (route, rules, meters) = (&*self.route, &*self.rules, &*self.meters);
+        let destinations = self.unstored.iter().map(|ended| &ended.destination);
+        let destinations = destinations.chain(candidates.iter().map(|candidate| &candidate.message.destination));
+        let (mut gates, vetting) = try_join!(
+            ledger.gates(&route.name, rules, destinations.map(Option::as_deref)),
+            Vetting::load(&ledger, &ids[self.unstored.len()..], rules),
+        )?;
+        let gates_before = gates.gates.clone();
+        decided.postponed = self.store_results(&mut ledger, &mut gates).await?;
+
+        let room = self.room().saturating_sub(decided.postponed.len());
+        let mut claiming =
+            Claiming { route, rules, meters, vetting, gates, has_parked: false, token: fastrand::i64(..), deadline };
         for candidate in candidates {
             if decided.claims.len() == room {
                 break;
             }
-            decided.claims.extend(self.consider(&mut ledger, &mut vetting, candidate, token, deadline));
+            match claiming.consider(&mut ledger, candidate) {
+                Ok(claim) => decided.claims.extend(claim),
+                Err(opens_at) => {
+                    decided.closed_for = (opens_at - ledger.now).to_std().ok().filter(|wait| !wait.is_zero());
+                    break;
+                }
+            }
             decided.settled += 1;
         }
-        ledger.keep_policy_notes(name, &vetting.notes).await?;
+
+        let Claiming { vetting, mut gates, has_parked, .. } = claiming;
+        self.is_sifting = has_parked;
+        gates.schedule(|line| self.room_on(line, &decided.claims));
+        try_join!(
+            ledger.keep_policy_notes(&route.name, &vetting.notes),
+            ledger.keep_gates(&route.name, &gates, &gates_before)
+        )?;
         ledger.commit().await
     }
 
+    /// Only a transaction that has the route's lock alone may change its gates.
+    async fn begin(&mut self, ids: &[Uuid], candidates: &[Candidate]) -> Result<Ledger, DbError> {
+        let makes_gates = self.unstored.iter().filter_map(Ended::verdict).any(|verdict| self.rules.flow.minds(verdict))
+            || candidates.iter().any(|candidate| candidate.taken_to != Purpose::Start);
+        loop {
+            let alone = self.has_gates || makes_gates || self.rules.claims_in_turn();
+            let ledger =
+                self.store.begin_under(RouteLock { route: Some(&self.route.name), alone }, ids, Locking::Skip).await?;
+            self.has_gates = ledger.has_gates;
+            if alone || !ledger.has_gates {
+                return Ok(ledger);
+            }
+            ledger.roll_back().await?;
+        }
+    }
+
+    /// How many parked intents this worker could use, once these claims have started.
+    fn room_on(&self, line: &Line, claims: &[Claim]) -> u32 {
+        match line {
+            Line::To(destination) if self.slots.is_slow(destination) => {
+                let planned = claims.iter().filter(|claim| claim.message.destination.as_ref() == Some(destination));
+                self.slots.room_for(destination, planned.count(), self.room() - claims.len()) as u32
+            }
+            _ => self.rules.concurrency,
+        }
+    }
+
     async fn read_large_payloads(&self, candidates: &mut [Candidate]) -> Result<(), DbError> {
-        let lacking =
-            candidates.iter_mut().map(|candidate| &mut candidate.message).filter(|message| message.payload.is_none());
+        let starting = candidates.iter_mut().filter(|candidate| candidate.taken_to == Purpose::Start);
+        let lacking = starting.map(|candidate| &mut candidate.message).filter(|message| message.payload.is_none());
         let mut lacking: HashMap<_, _> = lacking.map(|message| (message.id, message)).collect();
         // A few at a time, so that no one statement carries hundreds of megabytes.
         for ids in lacking.keys().copied().collect::<Vec<_>>().chunks(32) {
@@ -104,50 +159,22 @@ impl Worker {
     }
 
     /// Gives the ids of those that must wait for a later round.
-    async fn store_results(&self, ledger: &mut Ledger) -> Result<Vec<Uuid>, DbError> {
+    async fn store_results(&self, ledger: &mut Ledger, gates: &mut Gates) -> Result<Vec<Uuid>, DbError> {
         let (mut unlocked, mut excerpts) = (Vec::new(), Vec::new());
         for ended in &self.unstored {
             if ledger.record(ended.id).is_none() {
                 unlocked.push(ended.id);
-            } else if ledger.apply(ended.id, &ended.event, &self.rules).is_ok() {
+                continue;
+            }
+            ended
+                .verdict()
+                .into_iter()
+                .for_each(|verdict| gates.learn(ended.id, ended.destination.as_deref(), verdict));
+            if ledger.apply(ended.id, &ended.event, &self.rules).is_ok() {
                 excerpts.extend(ended.excerpt.as_deref().map(|excerpt| (ended.id, excerpt)));
             }
         }
         ledger.keep_excerpts(&excerpts).await?;
         ledger.existing(&unlocked).await
-    }
-
-    /// A ticket permits nothing: only a record that is locked, ready and of this route can be claimed.
-    fn consider(
-        &self,
-        ledger: &mut Ledger,
-        vetting: &mut Vetting,
-        candidate: &Candidate,
-        token: i64,
-        deadline: Instant,
-    ) -> Option<Claim> {
-        let (route, fetched) = (&self.route, &candidate.message);
-        let record =
-            ledger.record(fetched.id).filter(|record| record.route == route.name && record.is_ready(ledger.now))?;
-        let waited = (record.attempts == 0).then(|| (ledger.now - record.since).as_seconds_f64());
-        let message = Message {
-            id: fetched.id,
-            destination: fetched.destination.clone(),
-            payload: fetched.payload.clone()?,
-            headers: fetched.headers.clone(),
-        };
-        let (rules, now) = (&*self.rules, ledger.now);
-        let vetted = if ledger.paused { Err(Event::Postpone { until: now }) } else { vetting.vet(record, rules, now) };
-        let is_valid = || route.provider.check(&message).map_err(|invalid| Event::Invalid { why: storable(invalid.0) });
-        let permit = match vetted.and_then(|permit| is_valid().map(|()| permit)) {
-            Ok(permit) => permit,
-            Err(stop) => return ledger.apply(message.id, &stop, rules).ok().and(None),
-        };
-        let claim = Event::Claim { claim: token, permit: permit.to_evidence() };
-        let applied =
-            ledger.apply(message.id, &claim, rules).ok().filter(|applied| applied.state == State::Attempted)?;
-        vetting.claimed(message.id, permit, rules);
-        waited.into_iter().for_each(|seconds| self.meters.start_delay.record(seconds));
-        Some(Claim { message, number: applied.attempts, token, deadline })
     }
 }

@@ -19,6 +19,7 @@ mod doctor;
 mod enqueue;
 mod explain;
 mod extending;
+mod flow;
 mod hosts;
 mod http;
 mod interop;

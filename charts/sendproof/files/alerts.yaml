@@ -57,6 +57,42 @@ groups:
           summary: "Policy holds {{ $value | humanize }} of route {{ $labels.route }}."
           runbook_url: https://runbook.example/sendproof#sendproofintentsheld
 
+      - alert: SendproofBreakerOpen
+        expr: max by (namespace, route) (sendproof_breakers_open) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Route {{ $labels.route }} has open breakers: {{ $value | humanize }}."
+          runbook_url: https://runbook.example/sendproof#sendproofbreakeropen
+
+      - alert: SendproofDoubtCapReached
+        expr: max by (namespace, route) (sendproof_intents_waiting{cause="max_unresolved"}) > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "Route {{ $labels.route }} is at its max_unresolved, and {{ $value | humanize }} wait."
+          runbook_url: https://runbook.example/sendproof#sendproofdoubtcapreached
+
+      - alert: SendproofIntentsWaiting
+        expr: max by (namespace, route, cause) (sendproof_intents_waiting{cause!~"breaker|max_unresolved"}) > 0
+          and on (namespace, route) sendproof_oldest_intent_age_seconds{state=~"pending|queued"} > 15 * 60
+        for: 5m
+        labels:
+          severity: info
+        annotations:
+          summary: "Route {{ $labels.route }} has {{ $value | humanize }} waiting for {{ $labels.cause }}."
+          runbook_url: https://runbook.example/sendproof#sendproofintentswaiting
+
+      - alert: SendproofOldSnapshot
+        expr: max by (namespace) (sendproof_oldest_snapshot_age_seconds) > 30 * 60
+        labels:
+          severity: warning
+        annotations:
+          summary: "A transaction has held back vacuum for {{ $value | humanizeDuration }}."
+          runbook_url: https://runbook.example/sendproof#sendproofoldsnapshot
+
       - alert: SendproofAttemptsFailing
         expr: |
           sum by (namespace, route) (rate(sendproof_attempts_total{verdict!="acknowledged"}[10m]))

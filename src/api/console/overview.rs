@@ -66,8 +66,22 @@ impl Row {
         let badges = [
             self.status.paused.then(|| Badge { text: "Paused".into(), tone: "held" }),
             (self.status.workers == 0).then(|| Badge { text: "No worker".into(), tone: "failed" }),
+            (self.status.breakers_open > 0).then(|| Badge { text: "Breaker open".into(), tone: "failed" }),
         ];
-        badges.into_iter().flatten().collect()
+        let waits = self.status.waiting.iter().map(|(cause, count)| {
+            let (words, tone) = match cause {
+                Cause::Breaker => ("behind a breaker", "failed"),
+                Cause::MaxUnresolved => ("at the cap on doubt", "failed"),
+                Cause::RetryAfter => ("in a Retry-After", "held"),
+                Cause::Rate => ("waiting for the rate", "held"),
+                Cause::DestinationRate => ("waiting for a destination's rate", "held"),
+                Cause::SlowDestination => ("for a slow destination", "held"),
+                Cause::OrderingKey => ("behind an ordering key", "held"),
+                Cause::Repeat => ("behind a repeat", "held"),
+            };
+            Badge { text: format!("{count} {words}"), tone }
+        });
+        badges.into_iter().flatten().chain(waits).collect()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Fixtures for the tests of the rules.
 
+mod flow;
 mod histories;
 mod pairs;
 mod policy;

@@ -19,6 +19,9 @@ const ROUTE_DEFAULTS: &str = r#"
     kind = "http"
     timeout = "30s"
     backoff = { initial = "20ms", max = "100ms" }
+    breaker = false
+    rate = false
+    destination_rate = false
 "#;
 
 /// Dereferences to a connection to its database. Everything is removed when it is dropped.

@@ -8,7 +8,7 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
         ('*', 'select on', 'intents transitions migrations progress history reissues contradictions routes processes gates grants'),
         ('*', 'select (id, created_at, not_before, expires_at, max_attempts, route, scope, key, destination, '
               'ordering_key, sender, sender_evidence, approval, created_by, fingerprint) on', 'outbox'),
-        ('*', 'execute on function', '_begin _routes _facts'),
+        ('*', 'execute on function', '_begin _routes _cause _facts'),
         ('host operator service', 'insert on', 'outbox'),
         ('host operator service', 'execute on function', 'send derive_key'),
         ('host approver operator service', 'execute on function', 'cancel'),
@@ -19,7 +19,7 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
         ('service', 'select, insert, update on', 'routes excerpts firsts'),
         ('service', 'select, insert, update, delete on', 'processes gates wakeups'),
         ('service', 'execute on function',
-         '_messages _lock_approvals _dispatch _wake _unpark _release _overdue _is_open _erase_payloads _remove_records')
+         '_messages _lock_approvals _dispatch _wake _unpark _release _overdue _is_open _keep_gates _erase_payloads _remove_records')
     )
     select privilege || ' ' || case when object = 'sendproof' then object else 'sendproof.' || object end
     from listed, unnest(string_to_array(objects, ' ')) object

@@ -1,0 +1,7 @@
+-- A run of failures is forgotten after ten minutes with no attempt, and nothing waiting.
+delete from sendproof.gates
+where ctid = any (array(
+    select ctid from sendproof.gates
+    where release_at is null and greatest(rate_at, quiet_until, updated_at) < now() - interval '2 s'
+      and (failures = 0 or greatest(probe_at, updated_at) < now() - interval '10 min')
+    limit 20000 for update skip locked))

@@ -1,0 +1,60 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::*;
+
+/// Answers 500, except at `/well`, until the flag is set.
+fn ailing() -> (Provider, Arc<AtomicBool>) {
+    let mended = Arc::new(AtomicBool::new(false));
+    let is_mended = Arc::clone(&mended);
+    let status = move |path: &str| if path == "/well" || is_mended.load(Ordering::SeqCst) { 200 } else { 500 };
+    (Provider::new(move |request| Reply::status(status(&request.path))), mended)
+}
+
+#[test]
+fn a_backlog_waits_behind_an_open_breaker_and_spends_no_attempts() {
+    // One dead destination, and then many.
+    for (destination, is_route_wide) in [("'dead'", false), ("'dead-' || n", true)] {
+        let (lab, (provider, mended)) = (Lab::new(), ailing());
+        chat(&lab, &provider, "concurrency = 4\nbreaker = { after = 5, cooldown = '500ms' }");
+        let fleet = fleet(&lab);
+        send_to(&lab, destination, 600);
+        let last = lab.send_with("chat", "x", "destination => 'dead'");
+        fleet[0].wait_for_metric("sendproof_breakers_open", &[("route", "chat")], 1.0);
+        shows_wait(
+            &lab,
+            &fleet[0],
+            &last,
+            "breaker",
+            if is_route_wide { "the route's breaker" } else { "recipient's breaker" },
+        );
+        let well = lab.send_with("chat", "x", "destination => 'well'");
+        if !is_route_wide {
+            lab.wait(&well, "acknowledged");
+        }
+        provider.wait_for(provider.count() + 1);
+
+        mended.store(true, Ordering::SeqCst);
+        let states = lab.drain();
+        assert!((5..=30).contains(&states.of("unresolved")), "{states:?}");
+        provider.assert_each_once(602);
+        fleet[0].wait_for_metric("sendproof_breakers_open", &[("route", "chat")], 0.0);
+    }
+}
+
+#[test]
+fn at_the_cap_on_doubt_no_first_attempt_starts_and_replays_still_go() {
+    let (lab, (provider, mended)) = (Lab::new(), ailing());
+    chat(&lab, &provider, "concurrency = 3\nmax_unresolved = 3");
+    let relay = lab.start("run");
+    send_to(&lab, "n", 1100);
+    let last = lab.send_with("chat", "x", "destination => 'well'");
+    shows_wait(&lab, &relay, &last, "max_unresolved", "max_unresolved");
+    let in_doubt = lab.states().of("unresolved");
+    assert!((3..=5).contains(&in_doubt) && provider.count() == in_doubt, "{in_doubt} of {}", provider.count());
+
+    mended.store(true, Ordering::SeqCst);
+    lab.cli("replay --route chat --accept-duplicate-risk");
+    lab.reach([("acknowledged", 1101)]);
+    assert_eq!(provider.count(), 1101 + in_doubt);
+}
