@@ -32,21 +32,30 @@ begin
     from sendproof.installation;
 end $$;
 
+-- A record, and where its row stands for as long as it is locked.
+create view sendproof._records as
+select id, route, state, reason, seq, hash, updated_at, since, due_at, expires_at,
+       first_attempt_at, started_at, deadline_at, lookup_at, replay_at, endpoint, claim, position,
+       ordering_key, attempts, spent, max_attempts, times_unresolved, http_status, early_refusal,
+       replay_ordered, restored, repeat_cleared, doubts, line, approval, receipt, route_version,
+       dispute, ctid as tid
+from sendproof.progress;
+
 -- Workers skip locked rows, so that no transaction of a host or an operator can stall them.
-create function sendproof._lock(ids uuid[], wait boolean) returns setof sendproof.progress
+create function sendproof._lock(ids uuid[], wait boolean) returns setof sendproof._records
 language plpgsql security definer set search_path = pg_catalog, pg_temp
 set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
 begin
     if wait then
-        return query select * from sendproof.progress where id = any (ids) order by id for no key update;
+        return query select * from sendproof._records where id = any (ids) order by id for no key update;
     else
-        return query select * from sendproof.progress where id = any (ids) for no key update skip locked;
+        return query select * from sendproof._records where id = any (ids) for no key update skip locked;
     end if;
 end $$;
 
 -- Stores rows that the caller has locked. A position of 0 joins its key at the back.
 create function sendproof._store(
-    id uuid[], state text[], reason text[], seq integer[], hash bytea[], updated_at timestamptz[], since timestamptz[],
+    tid tid[], state text[], reason text[], seq integer[], hash bytea[], updated_at timestamptz[], since timestamptz[],
     due_at timestamptz[], expires_at timestamptz[], first_attempt_at timestamptz[], started_at timestamptz[],
     deadline_at timestamptz[], lookup_at timestamptz[], replay_at timestamptz[],
     endpoint bigint[], claim bigint[], place bigint[],
@@ -67,7 +76,7 @@ begin
         early_refusal = n.early_refusal, replay_ordered = n.replay_ordered, restored = n.restored,
         repeat_cleared = n.repeat_cleared, doubts = n.doubts::integer[], line = n.line, receipt = n.receipt,
         route_version = n.route_version, dispute = n.dispute
-    from (select unnest(id) id, unnest(state) state, unnest(reason) reason, unnest(seq) seq, unnest(hash) hash,
+    from (select unnest(tid) tid, unnest(state) state, unnest(reason) reason, unnest(seq) seq, unnest(hash) hash,
                  unnest(updated_at) updated_at, unnest(since) since, unnest(due_at) due_at,
                  unnest(expires_at) expires_at, unnest(first_attempt_at) first_attempt_at,
                  unnest(started_at) started_at, unnest(deadline_at) deadline_at, unnest(lookup_at) lookup_at,
@@ -76,10 +85,8 @@ begin
                  unnest(early_refusal) early_refusal, unnest(replay_ordered) replay_ordered,
                  unnest(restored) restored, unnest(repeat_cleared) repeat_cleared, unnest(doubts) doubts,
                  unnest(line) line, unnest(receipt) receipt, unnest(route_version) route_version,
-                 unnest(dispute) dispute, unnest(replay_at) replay_at) n,
-         -- Makes the arrays the outer side, whatever the table's size was when this was planned.
-         lateral (select t.ctid from sendproof.progress t where t.id = n.id offset 0) found
-    where p.ctid = found.ctid;
+                 unnest(dispute) dispute, unnest(replay_at) replay_at) n
+    where p.ctid = n.tid;
 end $$;
 
 create function sendproof._append(
@@ -103,6 +110,57 @@ begin
         from unnest(intent_id, contradiction) c (id, against)
         where c.against;
     end if;
+end $$;
+
+-- The two changes that nearly every intent goes through, with their steps. They do what `_store` and `_append`
+-- would, from a fraction of the input: `store::alike` says which decisions fit them.
+create function sendproof._store_claims(
+    tids tid[], hashes bytea[], permits text[], at timestamptz, deadline timestamptz, due timestamptz,
+    to_endpoint bigint, token bigint, version text, cleared boolean
+) returns void language plpgsql set search_path = pg_catalog, pg_temp security definer
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_hashjoin = off set enable_mergejoin = off
+set enable_material = off set jit = off as $$
+declare
+    actor text := sendproof._actor();
+begin
+    with stored as (
+        update sendproof.progress p
+        set state = 'attempted', reason = 'claimed', seq = p.seq + 1, hash = n.hash, updated_at = _store_claims.at,
+            first_attempt_at = coalesce(p.first_attempt_at, _store_claims.at), started_at = _store_claims.at,
+            deadline_at = deadline, due_at = due, endpoint = to_endpoint, claim = token, attempts = p.attempts + 1,
+            spent = p.spent + 1, http_status = null, route_version = version, repeat_cleared = cleared
+        from (select unnest(tids), unnest(hashes), unnest(permits)) n (tid, hash, permit)
+        where p.ctid = n.tid
+        returning p.id, p.seq, p.attempts, p.hash, n.permit
+    )
+    insert into sendproof.history (intent_id, seq, at, state, reason, attempt, owner, source, evidence, route_version,
+                                   contradiction, hash)
+    select id, seq, _store_claims.at, 'attempted', 'claimed', attempts, actor, 'policy', permit, version, false, hash
+    from stored;
+end $$;
+
+create function sendproof._store_acceptances(
+    tids tid[], hashes bytea[], receipts text[], at timestamptz, status integer, look_up timestamptz
+) returns void language plpgsql set search_path = pg_catalog, pg_temp security definer
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_hashjoin = off set enable_mergejoin = off
+set enable_material = off set jit = off as $$
+declare
+    actor text := sendproof._actor();
+begin
+    with stored as (
+        update sendproof.progress p
+        set state = 'acknowledged', reason = 'accepted', seq = p.seq + 1, hash = n.hash, receipt = n.receipt,
+            updated_at = _store_acceptances.at, due_at = _store_acceptances.at, lookup_at = look_up,
+            http_status = status, position = null
+        from (select unnest(tids), unnest(hashes), unnest(receipts)) n (tid, hash, receipt)
+        where p.ctid = n.tid
+        returning p.id, p.seq, p.attempts, p.hash, p.receipt
+    )
+    insert into sendproof.history (intent_id, seq, at, state, reason, attempt, owner, verdict, source, http_status,
+                                   receipt, contradiction, hash)
+    select id, seq, _store_acceptances.at, 'acknowledged', 'accepted', attempts, actor, 'acknowledged', 'provider',
+           status, receipt, false, hash
+    from stored;
 end $$;
 
 -- What a worker needs to send. A payload over `up_to` bytes is left for when its attempt is claimed.

@@ -131,6 +131,7 @@ declare
     seen        record;
     room        integer;
     picked      uuid[];
+    tids        tid[];
     last_due    timestamptz;
 begin
     ids := '{}';
@@ -192,13 +193,12 @@ begin
         return;
     end if;
 
-    select array_agg(id), max(due_at) into picked, last_due
-    from (select id, due_at from sendproof.progress
+    select array_agg(id), array_agg(ctid), max(due_at) into picked, tids, last_due
+    from (select id, ctid, due_at from sendproof.progress
           where route = of_route and state = 'pending' and due_at between coalesce(pending_floor, '-infinity') and at
           order by due_at limit room for no key update skip locked) due;
     if picked is not null then
-        update sendproof.progress set state = 'queued', due_at = clock_timestamp() + republish_after
-        where id = any (picked);
+        update sendproof.progress set state = 'queued', due_at = at + republish_after where ctid = any (tids);
         ids := ids || picked;
     end if;
     window_full := coalesce(cardinality(picked) = room, false);

@@ -19,7 +19,7 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
         ('service', 'select, insert, update on', 'routes excerpts firsts'),
         ('service', 'select, insert, update, delete on', 'processes gates wakeups'),
         ('service', 'execute on function',
-         '_messages _lock_approvals _dispatch _wake _unpark _release _overdue _is_open _keep_gates _erase_payloads _remove_records')
+         '_store_claims _store_acceptances _messages _lock_approvals _dispatch _wake _unpark _release _overdue _is_open _keep_gates _erase_payloads _remove_records')
     )
     select privilege || ' ' || case when object = 'sendproof' then object else 'sendproof.' || object end
     from listed, unnest(string_to_array(objects, ' ')) object

@@ -1,19 +1,21 @@
 //! The one transaction in which our processes change intents: lock a batch, decide, write the batch.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashMapExt};
 use futures_util::try_join;
 use tokio_postgres::Row;
 use uuid::Uuid;
 
+use super::alike::{Alike, Change};
 use super::params::Args;
-use super::rows::{self, Line, select_records};
+use super::rows::{self, Line, Tid, select_records};
 use super::{Store, only};
 use crate::database::{DbError, Session};
 use crate::decision::{Decision, Event, Record, Refusal, Rules, State, Time, decide};
 use crate::telemetry;
 
-const LOCK: &str = select_records!("sendproof._lock($1, $2)");
+const LOCK: &str = select_records!(", tid", "sendproof._lock($1, $2)");
 
 /// What to do about a row that another transaction has locked.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,11 +43,18 @@ pub(crate) struct Ledger {
     /// Whether any gate of that route has something to remember.
     pub has_gates: bool,
     pub(super) owner: String,
-    /// The locked records, and whether each has changed.
-    records: HashMap<Uuid, (Record, bool)>,
+    records: HashMap<Uuid, Locked>,
     lines: Vec<Line>,
     follow_ups: Vec<Uuid>,
     moves: BTreeMap<String, BTreeMap<State, u64>>,
+}
+
+struct Locked {
+    tid: Tid,
+    record: Record,
+    /// How many decisions were applied to it, and what it was before the last.
+    changes: u32,
+    before: Option<Record>,
 }
 
 impl Store {
@@ -105,25 +114,27 @@ impl Ledger {
 
     fn keep(&mut self, rows: &[Row]) -> Result<(), DbError> {
         self.records.reserve(rows.len());
+        self.lines.reserve(rows.len());
         for row in rows {
             let record = rows::record(row)?;
-            self.records.entry(record.id).or_insert((record, false));
+            let tid = row.try_get(row.len() - 1)?;
+            self.records.entry(record.id).or_insert(Locked { tid, record, changes: 0, before: None });
         }
         Ok(())
     }
 
     /// The record as it stands in this transaction, if it is locked.
     pub fn record(&self, id: Uuid) -> Option<&Record> {
-        self.records.get(&id).map(|(record, _)| record)
+        self.records.get(&id).map(|locked| &locked.record)
     }
 
     /// Decides, and keeps the decision for the next write.
     pub fn apply(&mut self, id: Uuid, event: &Event, rules: &Rules) -> Result<Applied, Refusal> {
-        let (record, changed) = self.records.get_mut(&id).ok_or(Refusal::Stale)?;
+        let Locked { record, changes, before, .. } = self.records.get_mut(&id).ok_or(Refusal::Stale)?;
         let mut decision = decide(record, event, rules, self.now)?;
         decision.seal(self.now, &self.owner);
         let applied = Applied::by(&decision);
-        (*record, *changed) = (decision.record, true);
+        (*before, *changes) = (Some(std::mem::replace(record, decision.record)), *changes + 1);
 
         let Record { seq, updated_at: at, state, hash, .. } = *record;
         if let Some(step) = decision.step {
@@ -165,15 +176,29 @@ impl Ledger {
     /// One round trip. If a write fails, the server turns the `commit` behind it into a rollback.
     async fn write_then(&mut self, last: Option<&str>) -> Result<(), DbError> {
         let session = &self.session;
-        let mut changed: Vec<_> =
-            self.records.values().filter(|(_, changed)| *changed).map(|(record, _)| record).collect();
+        let befores: Vec<_> = self.lines.iter().map(|line| self.records.get_mut(&line.id)?.before.take()).collect();
+        let (mut alike, mut lines, mut stepped) = (Alike::default(), Vec::new(), Vec::new());
+        for (line, before) in self.lines.iter().zip(befores) {
+            let Some((locked, before)) = self.records.get(&line.id).zip(before) else {
+                lines.push(line);
+                continue;
+            };
+            if locked.changes > 1 || !alike.offer(before, Change { tid: locked.tid, record: &locked.record, line }) {
+                lines.push(line);
+                stepped.push(locked);
+            }
+        }
+        let stepless = self.records.values().filter(|locked| locked.before.is_some());
+        let mut others: Vec<_> = stepless.chain(stepped).collect();
         // Neighbours in the index are then updated together.
-        changed.sort_unstable_by_key(|record| record.id);
+        others.sort_unstable_by_key(|locked| locked.record.id);
+        let (tids, records): (Vec<_>, Vec<_>) = others.iter().map(|locked| (locked.tid, &locked.record)).unzip();
         self.follow_ups.sort_unstable();
         self.follow_ups.dedup();
         try_join!(
-            rows::store_records(session, &changed),
-            rows::append_history(session, &self.lines),
+            alike.write(session),
+            rows::store_records(session, &tids, &records),
+            rows::append_history(session, &lines),
             async {
                 if !self.follow_ups.is_empty() {
                     session.query("select sendproof._follow_up($1)", args![self.follow_ups]).await?;

@@ -15,6 +15,7 @@ macro_rules! args {
 }
 
 mod agenda;
+mod alike;
 mod audit;
 mod enqueue;
 mod fleet;

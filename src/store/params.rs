@@ -34,6 +34,7 @@ types! {
     &str => TEXT, TEXT_ARRAY;
     String => TEXT, TEXT_ARRAY;
     &[u8] => BYTEA, BYTEA_ARRAY;
+    super::rows::Tid => TID, TID_ARRAY;
     Uuid => UUID, UUID_ARRAY;
     Time => TIMESTAMPTZ, TIMESTAMPTZ_ARRAY;
     std::time::SystemTime => TIMESTAMPTZ, TIMESTAMPTZ_ARRAY;

@@ -1,7 +1,10 @@
 //! Records and steps, to and from their columns.
 
+use std::error::Error;
+
+use bytes::BytesMut;
 use tokio_postgres::Row;
-use tokio_postgres::types::FromSql;
+use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, accepts, to_sql_checked};
 
 use super::params::column;
 use crate::database::{DbError, Session};
@@ -10,16 +13,43 @@ use crate::decision::{Reason, Record, State, Step, Time};
 /// Selects the columns that [`record`] reads, in its order, from the rest of a statement.
 macro_rules! select_records {
     ($from:literal) => {
+        $crate::store::rows::select_records!("", $from)
+    };
+    ($more:literal, $from:literal) => {
         concat!(
             "select id, route, state, reason, seq, hash, updated_at, since, due_at, expires_at, first_attempt_at, ",
             "started_at, deadline_at, lookup_at, replay_at, endpoint, claim, position, ordering_key is not null, ",
             "attempts, spent, max_attempts, times_unresolved, http_status, early_refusal, replay_ordered, restored, ",
-            "repeat_cleared, doubts, line, approval, receipt, route_version, dispute from ",
+            "repeat_cleared, doubts, line, approval, receipt, route_version, dispute",
+            $more,
+            " from ",
             $from
         )
     };
 }
 pub(super) use select_records;
+
+/// Where a row stands in its table. It stays there while it is locked.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Tid([u8; 6]);
+
+impl FromSql<'_> for Tid {
+    fn from_sql(_: &Type, raw: &[u8]) -> Result<Self, Box<dyn Error + Sync + Send>> {
+        Ok(Self(raw.try_into()?))
+    }
+
+    accepts!(TID);
+}
+
+impl ToSql for Tid {
+    fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Result<IsNull, Box<dyn Error + Sync + Send>> {
+        out.extend_from_slice(&self.0);
+        Ok(IsNull::No)
+    }
+
+    accepts!(TID);
+    to_sql_checked!();
+}
 
 /// Reads a row's columns from left to right.
 pub(super) struct Columns<'a> {
@@ -44,11 +74,11 @@ macro_rules! read_as_text {
         use tokio_postgres::types::{FromSql, Type};
         $(impl<'a> FromSql<'a> for $code {
             fn from_sql(kind: &Type, raw: &'a [u8]) -> Result<Self, Box<dyn Error + Sync + Send>> {
-                Ok(<&str>::from_sql(kind, raw)?.parse::<Self>()?)
+                Ok(<&str as FromSql>::from_sql(kind, raw)?.parse::<Self>()?)
             }
 
             fn accepts(kind: &Type) -> bool {
-                <&str>::accepts(kind)
+                <&str as FromSql>::accepts(kind)
             }
         })+
     };};
@@ -97,7 +127,7 @@ pub(super) fn record(row: &Row) -> Result<Record, DbError> {
     })
 }
 
-pub(super) async fn store_records(session: &Session, records: &[&Record]) -> Result<(), DbError> {
+pub(super) async fn store_records(session: &Session, tids: &[Tid], records: &[&Record]) -> Result<(), DbError> {
     if records.is_empty() {
         return Ok(());
     }
@@ -112,7 +142,7 @@ pub(super) async fn store_records(session: &Session, records: &[&Record]) -> Res
         .query(
             statement,
             args![
-                column(records, |r| r.id),
+                tids,
                 column(records, |r| r.state.as_str()),
                 column(records, |r| r.reason.as_str()),
                 column(records, |r| r.seq),
@@ -159,7 +189,7 @@ pub(super) struct Line {
     pub step: Step,
 }
 
-pub(super) async fn append_history(session: &Session, lines: &[Line]) -> Result<(), DbError> {
+pub(super) async fn append_history(session: &Session, lines: &[&Line]) -> Result<(), DbError> {
     if lines.is_empty() {
         return Ok(());
     }

@@ -99,7 +99,9 @@ fn timeless(record: Record) -> Record {
 async fn plant(store: &Store, record: &Record) -> Record {
     let ledger = store.begin().await.unwrap();
     let record = Record { id: ledger.enqueue(&Intent::new("orders", "{}")).await.unwrap().id, ..record.clone() };
-    rows::store_records(&ledger.session, &[&record]).await.unwrap();
+    let found =
+        ledger.session.query("select ctid from sendproof.progress where id = $1", args![record.id]).await.unwrap();
+    rows::store_records(&ledger.session, &[found[0].get(0)], &[&record]).await.unwrap();
     ledger.commit().await.unwrap();
     record
 }

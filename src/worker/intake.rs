@@ -1,8 +1,8 @@
 //! Turns tickets into candidates, reading their messages while the worker is busy with others.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
@@ -14,7 +14,7 @@ use crate::telemetry::Outage;
 
 /// Enough small tickets to fill a batch while the last one is being claimed.
 const PREFETCH: u16 = 32;
-const BATCH_IDS: usize = 256;
+const BATCH_IDS: usize = 512;
 /// A larger payload is read only when its attempt is about to start, which bounds memory.
 const READ_AHEAD_BYTES: i32 = 8192;
 

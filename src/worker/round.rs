@@ -71,6 +71,8 @@ impl Worker {
 
     async fn transact(&mut self, candidates: &mut [Candidate], decided: &mut Decided) -> Result<(), DbError> {
         self.read_large_payloads(candidates).await?;
+        // Neighbours in the indexes are then written together.
+        self.unstored.sort_unstable_by_key(|ended| ended.id);
         let results = self.unstored.iter().map(|ended| ended.id);
         let ids: Vec<_> = results.chain(candidates.iter().map(|candidate| candidate.message.id)).collect();
         // Taken before the database reads its clock, so this deadline is never later than the recorded one.

@@ -16,6 +16,7 @@ use super::session::Visit;
 use super::words::{self, Count};
 use crate::decision::State;
 use crate::operations::{OPEN_COUNTED, Right, RouteStatus};
+use crate::store::Cause;
 
 const SPANS: [(&str, &str, Duration); 3] = [
     ("5m", "5 minutes", Duration::from_mins(5)),
