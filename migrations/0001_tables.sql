@@ -195,6 +195,15 @@ create table sendproof.gates (
 ) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.02);
 create index gates_releasing on sendproof.gates (route, release_at) where release_at is not null;
 
+-- While workers eat through a deep backlog, a route's pending intents that are due by `up_to` have tickets,
+-- and are spared the write that would say so. `oldest` is the first of them, and `moved_at` when that last changed.
+create table sendproof.streams (
+    route    text collate "C" primary key,
+    up_to    timestamptz not null,
+    oldest   timestamptz,
+    moved_at timestamptz not null
+) with (fillfactor = 20);
+
 -- Notes to the relay that an ordering key, the repeats of an intent or what awaits an approval may
 -- be able to move. They are written in the transaction that made it so, so none can be missed.
 create table sendproof.wakeups (

@@ -114,13 +114,37 @@ begin
     return ids;
 end $$;
 
+-- How many of a stream's intents are still unclaimed, and the first of them. A stream that stalls is ended, and so
+-- is one that has run dry: whatever it covered is then queued in the usual way, lost tickets and late commits included.
+create function sendproof._follow_stream(
+    of_route text, at timestamptz, inout pending_floor timestamptz, out up_to timestamptz, out ahead integer
+) language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+    stream    sendproof.streams;
+    first_due timestamptz;
+begin
+    select * into stream from sendproof.streams where route = of_route;
+    select count(*), min(due_at) into ahead, first_due from sendproof.progress
+    where route = of_route and state = 'pending' and due_at between coalesce(pending_floor, '-infinity') and stream.up_to;
+    pending_floor := coalesce(first_due, stream.up_to);
+    if ahead = 0 or first_due = stream.oldest and stream.moved_at < at - interval '500 ms' then
+        delete from sendproof.streams where route = of_route;
+        ahead := 0;
+        return;
+    end if;
+    up_to := stream.up_to;
+    if first_due is distinct from stream.oldest then
+        update sendproof.streams set oldest = first_due, moved_at = at where route = of_route;
+    end if;
+end $$;
+
 -- Picks the intents to publish tickets for: due ones, as far as the window of tickets that are out
 -- allows (the rule of `Event::Queue`), those whose ticket is overdue, and replays.
 --
 -- The floors only let a scan skip the index entries of rows that have moved on. The relay drops them
 -- now and then, since a row can commit with a time below them.
 create function sendproof._dispatch(
-    of_route text, window_size integer, republish_after interval,
+    of_route text, window_size integer, republish_after interval, may_stream boolean,
     inout pending_floor timestamptz, inout queued_floor timestamptz,
     out ids uuid[], out republished integer, out busy boolean, out window_full boolean, out release_in float8
 ) language plpgsql set search_path = pg_catalog, pg_temp
@@ -133,6 +157,9 @@ declare
     picked      uuid[];
     tids        tid[];
     last_due    timestamptz;
+    dues        timestamptz[];
+    streamed_to timestamptz;
+    ahead       integer;
 begin
     ids := '{}';
     republished := 0;
@@ -144,6 +171,7 @@ begin
     -- One statement, since on most polls it finds that there is nothing to do.
     select r.paused_at is not null as paused, (r.rules ->> 'window')::integer as window_size,
            exists (select from sendproof.wakeups where route = of_route) as has_wakeups,
+           exists (select from sendproof.streams where route = of_route) as has_stream,
            (select min(release_at) from sendproof.gates where route = of_route and release_at is not null) as release_at,
            exists (select from sendproof.progress
                    where route = of_route and state = 'unresolved' and due_at <= at) as has_replays,
@@ -159,6 +187,10 @@ begin
     room := window_size - seen.count;
     queued_floor := seen.first_due;
 
+    if seen.has_stream then
+        select * into pending_floor, streamed_to, ahead from sendproof._follow_stream(of_route, at, pending_floor);
+        room := room - ahead;
+    end if;
     if seen.has_wakeups then
         busy := sendproof._wake(of_route);
         at := clock_timestamp();
@@ -193,9 +225,27 @@ begin
         return;
     end if;
 
+    last_due := coalesce(streamed_to + interval '1 us', pending_floor, '-infinity');
+    if may_stream then
+        select array_agg(id), array_agg(due_at) into picked, dues
+        from (select id, due_at from sendproof.progress
+              where route = of_route and state = 'pending' and due_at between last_due and at
+              order by due_at limit room) due;
+        -- Only a backlog is streamed, and never a part of the intents that are due at one moment.
+        if cardinality(picked) = room and array_position(dues, dues[room]) > room / 2 + 1 then
+            room := array_position(dues, dues[room]) - 1;
+            insert into sendproof.streams values (of_route, dues[room], null, at)
+            on conflict (route) do update set up_to = excluded.up_to;
+            ids := ids || picked[:room];
+            pending_floor := coalesce(pending_floor, dues[1]);
+            window_full := true;
+            return;
+        end if;
+    end if;
+
     select array_agg(id), array_agg(ctid), max(due_at) into picked, tids, last_due
     from (select id, ctid, due_at from sendproof.progress
-          where route = of_route and state = 'pending' and due_at between coalesce(pending_floor, '-infinity') and at
+          where route = of_route and state = 'pending' and due_at between last_due and at
           order by due_at limit room for no key update skip locked) due;
     if picked is not null then
         update sendproof.progress set state = 'queued', due_at = at + republish_after where ctid = any (tids);
@@ -203,7 +253,8 @@ begin
     end if;
     window_full := coalesce(cardinality(picked) = room, false);
     -- Once caught up it trails the clock, so that hosts' ordinary transactions are seen at once.
-    pending_floor := case when window_full then last_due else greatest(pending_floor, at - interval '250 ms') end;
+    pending_floor := case when streamed_to is not null then pending_floor when window_full then last_due
+                          else greatest(pending_floor, at - interval '250 ms') end;
 end $$;
 
 -- Every route that has a record, found by skipping through the index.

@@ -17,9 +17,9 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
         ('operator service', 'execute on function', 'resolve _lock _store _append _follow_up _switch'),
         ('service', 'select, update on', 'progress approvals'),
         ('service', 'select, insert, update on', 'routes excerpts firsts'),
-        ('service', 'select, insert, update, delete on', 'processes gates wakeups'),
+        ('service', 'select, insert, update, delete on', 'processes gates streams wakeups'),
         ('service', 'execute on function',
-         '_store_claims _store_acceptances _messages _lock_approvals _dispatch _wake _unpark _release _overdue _is_open _keep_gates _erase_payloads _remove_records')
+         '_store_claims _store_acceptances _messages _lock_approvals _dispatch _follow_stream _wake _unpark _release _overdue _is_open _keep_gates _erase_payloads _remove_records')
     )
     select privilege || ' ' || case when object = 'sendproof' then object else 'sendproof.' || object end
     from listed, unnest(string_to_array(objects, ' ')) object

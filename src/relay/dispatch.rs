@@ -21,6 +21,11 @@ const BUSY_POLL: Duration = Duration::from_millis(2);
 const IDLE_POLL: Duration = Duration::from_millis(200);
 /// With a full window, the workers have at least this much to do.
 const FULL_POLL: Duration = Duration::from_millis(10);
+/// Workers that take a quarter of the window this often, this many times in a row, are fed as a stream.
+const QUICK_REFILL: Duration = Duration::from_millis(200);
+const QUICK_REFILLS: u32 = 4;
+/// A stream has a larger window and larger tickets, and so needs fewer polls and messages.
+const STREAM_SCALE: i32 = 3;
 /// How soon a row that committed long after its insert is seen, unless scanning from the start is slow.
 const RESCAN: Duration = Duration::from_millis(400);
 
@@ -42,6 +47,7 @@ struct Lane {
     rescan_at: Instant,
     poll_at: Instant,
     worked_at: Instant,
+    quick_refills: u32,
     unpublished: Vec<Uuid>,
 }
 
@@ -95,6 +101,7 @@ impl Dispatcher {
                 rescan_at: now,
                 poll_at: now,
                 worked_at: now,
+                quick_refills: 0,
                 unpublished: Vec::new(),
             });
             // Enough that no worker waits for the relay, and few enough to publish again if they are lost.
@@ -131,7 +138,8 @@ impl Dispatcher {
         }
         let wanted = lanes.iter().map(|(route, lane)| Wanted {
             route,
-            window: lane.window,
+            window: lane.window * lane.scale(),
+            may_stream: lane.is_streaming(),
             floors: if lane.rescan_at <= began { Floors::default() } else { lane.floors },
         });
         let answers = self.store.dispatch(&wanted.collect::<Vec<_>>(), self.republish_after).await?;
@@ -147,7 +155,9 @@ impl Dispatcher {
     async fn publish(&mut self, due: &[String], outage: &mut Outage) {
         let lanes = self.lanes.iter().filter(|(route, _)| due.contains(route));
         let tickets: Vec<_> = lanes
-            .flat_map(|(route, lane)| lane.unpublished.chunks(lane.ticket_size).map(|ids| (route.as_str(), ids)))
+            .flat_map(|(route, lane)| {
+                lane.unpublished.chunks(lane.ticket_size * lane.scale() as usize).map(|ids| (route.as_str(), ids))
+            })
             .collect();
         if tickets.is_empty() {
             return;
@@ -166,12 +176,23 @@ impl Dispatcher {
 }
 
 impl Lane {
+    fn is_streaming(&self) -> bool {
+        self.quick_refills >= QUICK_REFILLS
+    }
+
+    fn scale(&self) -> i32 {
+        if self.is_streaming() { STREAM_SCALE } else { 1 }
+    }
+
     fn take(&mut self, route: &str, answer: Dispatched) {
         let now = Instant::now();
+        let is_quick = answer.window_full && now.duration_since(self.worked_at) < QUICK_REFILL * self.scale() as u32;
+        self.quick_refills =
+            if is_quick { self.quick_refills.saturating_add((!answer.ids.is_empty()).into()) } else { 0 };
         if answer.busy || !answer.ids.is_empty() {
             self.worked_at = now;
         }
-        let least = if answer.window_full { FULL_POLL } else { BUSY_POLL };
+        let least = if answer.window_full { FULL_POLL * self.scale() as u32 } else { BUSY_POLL };
         self.poll_at = now + (now.duration_since(self.worked_at) / 4).clamp(least, IDLE_POLL);
         if let Some(wait) = answer.release_in.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()) {
             self.poll_at = self.poll_at.min(now + wait);

@@ -92,7 +92,7 @@ async fn start(
     let broker = (role != Role::Api).then(|| open_broker(config, role)).transpose()?;
     let routes = if role.includes(Role::Worker) { build_routes(config, kinds, traces)? } else { Vec::new() };
     let host = format!("{}:{}", gethostname::gethostname().to_string_lossy(), std::process::id());
-    let database = Database::new(&config.database, (4 + 2 * routes.len()).min(16))?;
+    let database = Database::new(&config.database, (5 + 3 * routes.len()).min(16))?;
     let store = Store::new(database, &format!("{} {host}", role.name()));
     let api = open_api(config, role, &host).await?;
 

@@ -22,6 +22,8 @@ pub(crate) struct Wanted<'a> {
     pub route: &'a str,
     /// The most intents to have `queued`.
     pub window: i32,
+    /// Whether workers are so quick that a backlog need not be marked `queued` on its way to them.
+    pub may_stream: bool,
     pub floors: Floors,
 }
 
@@ -63,6 +65,7 @@ impl Store {
                         column(wanted, |route| route.floors.pending),
                         column(wanted, |route| route.floors.queued),
                         republish_after.as_secs_f64(),
+                        column(wanted, |route| route.may_stream),
                     ],
                 )
                 .await

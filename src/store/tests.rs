@@ -158,7 +158,7 @@ async fn the_relay_queues_what_the_core_would() {
             planted.push(plant(&store, record).await);
             planted.push(plant(&store, &Record { due_at: later, ..record.clone() }).await);
         }
-        let wanted = Wanted { route: "orders", window: 1024, floors: Floors::default() };
+        let wanted = Wanted { route: "orders", window: 1024, may_stream: false, floors: Floors::default() };
         let mut queued = store.dispatch(&[wanted], Duration::from_secs(30)).await.unwrap().remove(0).ids;
         queued.sort();
         let (now, event) = (chrono::Utc::now(), Event::Queue { republish_at: Time::UNIX_EPOCH });

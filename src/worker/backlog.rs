@@ -1,8 +1,9 @@
 //! The intents that a worker has tickets for and has not claimed. None of them is in doubt.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashMapExt};
 use tokio::time::Instant;
 
 use super::slots::Slots;

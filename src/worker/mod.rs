@@ -8,6 +8,7 @@ mod backlog;
 mod claiming;
 mod intake;
 mod lookups;
+mod pacing;
 mod round;
 mod route;
 mod slots;
@@ -20,6 +21,7 @@ use attempt::{Ended, Meters};
 use backlog::Backlog;
 use intake::Intake;
 pub(crate) use lookups::Lookups;
+use round::Round;
 pub(crate) use route::Route;
 use slots::{SLOW, Slots};
 use tokio::sync::watch;
@@ -28,6 +30,7 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use crate::broker::Broker;
+use crate::database::DbError;
 use crate::decision::Rules;
 use crate::presence::View;
 use crate::store::Store;
@@ -51,6 +54,9 @@ pub(crate) struct Worker {
     intake: Option<Intake>,
     backlog: Backlog,
     running: JoinSet<Ended>,
+    rounds: JoinSet<(Round, Result<(), DbError>)>,
+    /// The slots that the rounds under way hold.
+    reserved: usize,
     slots: Slots,
     unstored: Vec<Ended>,
     /// Whether the last round found gates, which only one transaction at a time may change.
@@ -76,6 +82,8 @@ impl Worker {
             intake: None,
             backlog: Backlog::default(),
             running: JoinSet::new(),
+            rounds: JoinSet::new(),
+            reserved: 0,
             slots: Slots::default(),
             unstored: Vec::new(),
             has_gates: false,
@@ -115,35 +123,27 @@ impl Worker {
             }
             if stop.is_cancelled() {
                 self.hand_back();
-                if self.running.is_empty() && self.unstored.is_empty() {
+                if self.running.is_empty() && self.rounds.is_empty() && self.unstored.is_empty() {
                     return;
                 }
             } else {
                 self.tend_intake();
             }
-            let now = Instant::now();
-            let starting = if now < self.closed_until.max(self.resting_until) {
-                Vec::new()
-            } else {
-                self.backlog.take(self.room(), &self.slots, self.is_sifting)
-            };
-            if now < self.resting_until || (starting.is_empty() && self.unstored.is_empty()) {
+            if !self.begin_round() {
                 self.wait(stop).await;
-            } else {
-                self.round(starting).await;
             }
         }
     }
 
     fn collect(&mut self, ended: Option<Ended>) {
         if let Some(Ended { destination: Some(destination), took, .. }) = &ended {
-            self.slots.ended(destination, *took);
+            self.slots.release(destination, Some(*took));
         }
         self.unstored.extend(ended);
     }
 
     fn room(&self) -> usize {
-        (self.rules.concurrency as usize).saturating_sub(self.running.len())
+        (self.rules.concurrency as usize).saturating_sub(self.running.len() + self.reserved)
     }
 
     fn wants_tickets(&self) -> bool {
@@ -185,6 +185,11 @@ impl Worker {
         let alarm = alarms.into_iter().flatten().filter(|&at| at > now).min().unwrap_or(now + RETURN_AFTER);
         let wants_tickets = self.wants_tickets();
         tokio::select! {
+            biased;
+            Some(ended) = self.rounds.join_next() => match ended {
+                Ok((round, outcome)) => self.end_round(round, outcome),
+                Err(failed) => std::panic::resume_unwind(failed.into_panic()),
+            },
             Some(ended) = self.running.join_next() => self.collect(ended.ok()),
             Some(batch) = async { self.intake.as_mut()?.next().await }, if wants_tickets => self.backlog.extend(batch),
             () = sleep_until(alarm) => {}

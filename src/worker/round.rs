@@ -1,4 +1,4 @@
-//! A worker's transaction: store the results that have come, claim what can start, commit, send.
+//! A worker's transaction: store the results that have come, claim what can start, and commit.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -8,95 +8,84 @@ use futures_util::try_join;
 use tokio::time::Instant;
 use uuid::Uuid;
 
-use super::Worker;
-use super::attempt::{Claim, Ended};
+use super::Route;
+use super::attempt::{Claim, Ended, Meters};
 use super::backlog::{Candidate, Purpose};
 use super::claiming::Claiming;
+use super::slots::Slots;
 use super::vetting::Vetting;
 use crate::database::DbError;
-use crate::decision::Line;
 use crate::decision::flow::Gates;
-use crate::store::{Ledger, Locking, RouteLock};
+use crate::decision::{Line, Rules};
+use crate::store::{Ledger, Locking, RouteLock, Store};
 
-/// How soon to look again at something that only another transaction can change.
-const LOOK_AGAIN: Duration = Duration::from_millis(250);
-/// At a high rate, turns are left to gather for this long, and then claimed together.
-const SHORTEST_CLOSURE: Duration = Duration::from_millis(10);
+pub(super) struct Round {
+    pub route: Arc<Route>,
+    pub rules: Arc<Rules>,
+    pub meters: Arc<Meters>,
+    pub store: Store,
+    pub results: Vec<Ended>,
+    pub candidates: Vec<Candidate>,
+    /// How many attempts may start, if every result is stored.
+    pub room: usize,
+    /// Whether it takes the route's lock alone, as it must to change a gate.
+    pub alone: bool,
+    /// The worker's, as the round began. Only one that is alone has use for them.
+    pub slots: Slots,
+    pub decided: Decided,
+}
 
 /// What a transaction decided. It counts only once the commit is confirmed.
 #[derive(Default)]
-struct Decided {
-    claims: Vec<Claim>,
+pub(super) struct Decided {
+    pub claims: Vec<Claim>,
     /// How many of the candidates, from the first, need no further look.
-    settled: usize,
+    pub settled: usize,
     /// Results whose rows another transaction has locked.
-    postponed: Vec<Uuid>,
+    pub postponed: Vec<Uuid>,
     /// How long the route's own gate stays shut.
-    closed_for: Option<Duration>,
+    pub closed_for: Option<Duration>,
+    pub has_gates: bool,
+    pub has_parked: bool,
 }
 
-impl Worker {
-    pub(super) async fn round(&mut self, mut candidates: Vec<Candidate>) {
+impl Round {
+    pub async fn run(mut self) -> (Self, Result<(), DbError>) {
         let began = Instant::now();
-        let mut decided = Decided::default();
-        self.rules = self.route.rules();
-        match self.transact(&mut candidates, &mut decided).await {
-            Ok(()) => {
-                self.outage.over();
-                self.meters.commit.record(began.elapsed());
-                let made_progress = decided.settled > 0 || decided.postponed.len() < self.unstored.len();
-                self.unstored.retain(|ended| decided.postponed.contains(&ended.id));
-                decided.claims.into_iter().for_each(|claim| self.start(claim));
-                candidates.drain(..decided.settled).for_each(Candidate::done);
-                if let Some(wait) = decided.closed_for {
-                    self.closed_until = Instant::now() + wait.clamp(SHORTEST_CLOSURE, LOOK_AGAIN);
-                } else if !made_progress {
-                    self.resting_until = Instant::now() + LOOK_AGAIN;
-                }
-            }
-            // The commit may or may not have happened. Nothing is sent, and the next round says so.
-            Err(error) => {
-                self.unstored.extend(decided.claims.iter().map(Claim::unsent));
-                self.resting_until = Instant::now() + self.outage.failed(&error);
-            }
-        }
-        self.backlog.put_back(candidates);
-        self.meters.in_flight.set(self.running.len() as f64);
+        let outcome = self.transact().await;
+        outcome.iter().for_each(|()| self.meters.commit.record(began.elapsed()));
+        (self, outcome)
     }
 
-    fn start(&mut self, claim: Claim) {
-        claim.message.destination.iter().for_each(|destination| self.slots.started(destination));
-        self.running.spawn(claim.make(Arc::clone(&self.route), self.rules.timeout, Arc::clone(&self.meters)));
-    }
-
-    async fn transact(&mut self, candidates: &mut [Candidate], decided: &mut Decided) -> Result<(), DbError> {
-        self.read_large_payloads(candidates).await?;
+    async fn transact(&mut self) -> Result<(), DbError> {
+        self.read_large_payloads().await?;
         // Neighbours in the indexes are then written together.
-        self.unstored.sort_unstable_by_key(|ended| ended.id);
-        let results = self.unstored.iter().map(|ended| ended.id);
-        let ids: Vec<_> = results.chain(candidates.iter().map(|candidate| candidate.message.id)).collect();
+        self.results.sort_unstable_by_key(|ended| ended.id);
+        let results = self.results.iter().map(|ended| ended.id);
+        let ids: Vec<_> = results.chain(self.candidates.iter().map(|candidate| candidate.message.id)).collect();
         // Taken before the database reads its clock, so this deadline is never later than the recorded one.
         let deadline = Instant::now() + self.rules.timeout;
-        let mut ledger = self.begin(&ids, candidates).await?;
+        let mut ledger = self.begin(&ids).await?;
         if !ledger.same_lineage {
-            decided.postponed = self.unstored.iter().map(|ended| ended.id).collect();
+            self.decided.postponed = self.results.iter().map(|ended| ended.id).collect();
             return ledger.roll_back().await;
         }
 
         let (route, rules, meters) = (&*self.route, &*self.rules, &*self.meters);
-        let destinations = self.unstored.iter().map(|ended| &ended.destination);
-        let destinations = destinations.chain(candidates.iter().map(|candidate| &candidate.message.destination));
+        let destinations = self.results.iter().map(|ended| &ended.destination);
+        let destinations = destinations.chain(self.candidates.iter().map(|candidate| &candidate.message.destination));
         let (mut gates, vetting) = try_join!(
             ledger.gates(&route.name, rules, destinations.map(Option::as_deref)),
-            Vetting::load(&ledger, &ids[self.unstored.len()..], rules),
+            Vetting::load(&ledger, &ids[self.results.len()..], rules),
         )?;
         let gates_before = gates.gates.clone();
-        decided.postponed = self.store_results(&mut ledger, &mut gates).await?;
+        self.decided.postponed = self.store_results(&mut ledger, &mut gates).await?;
 
-        let room = self.room().saturating_sub(decided.postponed.len());
+        let decided = &mut self.decided;
+        let room = self.room.saturating_sub(decided.postponed.len());
         let mut claiming =
             Claiming { route, rules, meters, vetting, gates, has_parked: false, token: fastrand::i64(..), deadline };
-        for candidate in candidates {
+        for candidate in &self.candidates {
             if decided.claims.len() == room {
                 break;
             }
@@ -111,8 +100,8 @@ impl Worker {
         }
 
         let Claiming { vetting, mut gates, has_parked, .. } = claiming;
-        self.is_sifting = has_parked;
-        gates.schedule(|line| self.room_on(line, &decided.claims));
+        decided.has_parked = has_parked;
+        gates.schedule(|line| self.room_on(line));
         try_join!(
             ledger.keep_policy_notes(&route.name, &vetting.notes),
             ledger.keep_gates(&route.name, &gates, &gates_before)
@@ -120,35 +109,33 @@ impl Worker {
         ledger.commit().await
     }
 
-    /// Only a transaction that has the route's lock alone may change its gates.
-    async fn begin(&mut self, ids: &[Uuid], candidates: &[Candidate]) -> Result<Ledger, DbError> {
-        let makes_gates = self.unstored.iter().filter_map(Ended::verdict).any(|verdict| self.rules.flow.minds(verdict))
-            || candidates.iter().any(|candidate| candidate.taken_to != Purpose::Start);
+    async fn begin(&mut self, ids: &[Uuid]) -> Result<Ledger, DbError> {
         loop {
-            let alone = self.has_gates || makes_gates || self.rules.claims_in_turn();
-            let ledger =
-                self.store.begin_under(RouteLock { route: Some(&self.route.name), alone }, ids, Locking::Skip).await?;
-            self.has_gates = ledger.has_gates;
-            if alone || !ledger.has_gates {
+            let lock = RouteLock { route: Some(&self.route.name), alone: self.alone };
+            let ledger = self.store.begin_under(lock, ids, Locking::Skip).await?;
+            self.decided.has_gates = ledger.has_gates;
+            if self.alone || !ledger.has_gates {
                 return Ok(ledger);
             }
+            self.alone = true;
             ledger.roll_back().await?;
         }
     }
 
     /// How many parked intents this worker could use, once these claims have started.
-    fn room_on(&self, line: &Line, claims: &[Claim]) -> u32 {
+    fn room_on(&self, line: &Line) -> u32 {
+        let claims = &self.decided.claims;
         match line {
             Line::To(destination) if self.slots.is_slow(destination) => {
                 let planned = claims.iter().filter(|claim| claim.message.destination.as_ref() == Some(destination));
-                self.slots.room_for(destination, planned.count(), self.room() - claims.len()) as u32
+                self.slots.room_for(destination, planned.count(), self.room - claims.len()) as u32
             }
             _ => self.rules.concurrency,
         }
     }
 
-    async fn read_large_payloads(&self, candidates: &mut [Candidate]) -> Result<(), DbError> {
-        let starting = candidates.iter_mut().filter(|candidate| candidate.taken_to == Purpose::Start);
+    async fn read_large_payloads(&mut self) -> Result<(), DbError> {
+        let starting = self.candidates.iter_mut().filter(|candidate| candidate.taken_to == Purpose::Start);
         let lacking = starting.map(|candidate| &mut candidate.message).filter(|message| message.payload.is_none());
         let mut lacking: HashMap<_, _> = lacking.map(|message| (message.id, message)).collect();
         // A few at a time, so that no one statement carries hundreds of megabytes.
@@ -163,7 +150,7 @@ impl Worker {
     /// Gives the ids of those that must wait for a later round.
     async fn store_results(&self, ledger: &mut Ledger, gates: &mut Gates) -> Result<Vec<Uuid>, DbError> {
         let (mut unlocked, mut excerpts) = (Vec::new(), Vec::new());
-        for ended in &self.unstored {
+        for ended in &self.results {
             if ledger.record(ended.id).is_none() {
                 unlocked.push(ended.id);
                 continue;

@@ -1,8 +1,8 @@
 //! Keeps one slow destination from taking all of a worker's attempts.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
+use foldhash::HashMap;
 use tokio::time::Instant;
 
 /// A destination may have this many attempts under way for each slot that it leaves free: seven eighths in all.
@@ -11,9 +11,10 @@ const PER_FREE_SLOT: usize = 7;
 pub(super) const SLOW: Duration = Duration::from_millis(50);
 
 /// The destinations with attempts under way. Intents that name none are not limited.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Slots(HashMap<String, Load>);
 
+#[derive(Clone)]
 struct Load {
     under_way: usize,
     last_start: Instant,
@@ -21,19 +22,28 @@ struct Load {
 }
 
 impl Slots {
-    pub fn started(&mut self, destination: &str) {
-        let last_start = Instant::now();
+    /// For a claim that is not yet committed.
+    pub fn reserve(&mut self, destination: &str) {
         match self.0.get_mut(destination) {
-            Some(load) => (load.under_way, load.last_start) = (load.under_way + 1, last_start),
-            None => drop(
-                self.0.insert(destination.to_owned(), Load { under_way: 1, last_start, last_took: Duration::ZERO }),
-            ),
+            Some(load) => load.under_way += 1,
+            None => {
+                let load = Load { under_way: 1, last_start: Instant::now(), last_took: Duration::ZERO };
+                self.0.insert(destination.to_owned(), load);
+            }
         }
     }
 
-    pub fn ended(&mut self, destination: &str, took: Duration) {
+    pub fn started(&mut self, destination: &str) {
+        self.reserve(destination);
+        self.0.get_mut(destination).into_iter().for_each(|load| load.last_start = Instant::now());
+    }
+
+    /// Ends a reservation, or an attempt that took so long.
+    pub fn release(&mut self, destination: &str, took: Option<Duration>) {
         match self.0.get_mut(destination) {
-            Some(load) if load.under_way > 1 => (load.under_way, load.last_took) = (load.under_way - 1, took),
+            Some(load) if load.under_way > 1 => {
+                (load.under_way, load.last_took) = (load.under_way - 1, took.unwrap_or(load.last_took));
+            }
             _ => drop(self.0.remove(destination)),
         }
     }
