@@ -29,6 +29,8 @@ create table sendproof.outbox (
     headers         jsonb,
     payload         text,
     payload_bytes   bytea,
+    -- Set where `send` has done the triggers' work itself. No role may insert it.
+    prepared        boolean,
     unique (scope, key)
 );
 
@@ -77,14 +79,13 @@ create table sendproof.progress (
     route_version    text,
     -- The last contradiction, so that evidence which comes twice is recorded once.
     dispute          text,
-    hash             bytea not null,
-    constraint doubt_is_sticky
-        check (doubts is null or state <> all ('{pending,queued,held,failed,cancelled}'))
+    -- There is no CHECK, since PostgreSQL would parse it again in every host's transaction.
+    hash             bytea not null
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 10000);
 
 create index progress_agenda on sendproof.progress (route, state, due_at);
-create index progress_expiring on sendproof.progress (expires_at)
-    where expires_at is not null and state = any ('{pending,queued,held}');
+-- Every host's transaction prepares each of these conditions anew, so they are few and plain.
+create index progress_expiring on sendproof.progress (state, expires_at) where expires_at is not null;
 create index progress_order on sendproof.progress (route, ordering_key, position) where position is not null;
 create index progress_parked on sendproof.progress (route, line, id) where line is not null;
 -- What waits for a person, oldest first. Only the list's query spells the condition so, and no pinned plan can stray here.

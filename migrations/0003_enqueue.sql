@@ -11,6 +11,12 @@ returns text language sql immutable as $$
     end
 $$;
 
+-- UUIDv7, with the microseconds in the 12 spare bits so that a bulk load appends to each index.
+create function sendproof._new_id(micros bigint) returns uuid language sql volatile as $$
+    select encode(int8send(((micros / 1000) << 16) | 28672 | (micros % 1000 * 4))
+                  || substr(uuid_send(gen_random_uuid()), 9), 'hex')::uuid
+$$;
+
 -- Raises its own errors, since the server's would quote the whole row, payload included.
 create function sendproof._admit() returns trigger
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
@@ -48,10 +54,8 @@ begin
     new.created_at := clock_timestamp();
     new.created_by := sendproof._actor();
     new.scope := coalesce(new.scope, new.route);
-    -- UUIDv7, with the microseconds in the 12 spare bits so that a bulk load appends to each index.
     micros := sendproof._micros(new.created_at);
-    new.id := encode(int8send(((micros / 1000) << 16) | 28672 | (micros % 1000 * 4))
-                     || substr(uuid_send(gen_random_uuid()), 9), 'hex');
+    new.id := sendproof._new_id(micros);
     select i.salt into salt from sendproof.installation i;
     new.fingerprint := sendproof._fingerprint(salt, new.route, new.destination, bytes);
     return new;
@@ -77,8 +81,10 @@ begin
     return null;
 end $$;
 
-create trigger admit before insert on sendproof.outbox for each row execute function sendproof._admit();
-create trigger track after insert on sendproof.outbox for each row execute function sendproof._track();
+create trigger admit before insert on sendproof.outbox for each row when (new.prepared is null)
+execute function sendproof._admit();
+create trigger track after insert on sendproof.outbox for each row when (new.prepared is null)
+execute function sendproof._track();
 
 -- The rule of `Event::Reopen`, with the new call's policy. Says whether it reopened the intent.
 create function sendproof._reopen(
@@ -118,6 +124,8 @@ declare
     as_text  text;
     as_bytes bytea;
     same     boolean;
+    at       timestamptz;
+    micros   bigint;
 begin
     if send.on_conflict not in ('error', 'keep_first') then
         perform sendproof._refuse('22023', 'on_conflict must be ''error'' or ''keep_first''');
@@ -126,6 +134,36 @@ begin
         as_bytes := send.payload;
     else
         as_text := send.payload::text;
+    end if;
+
+    -- The usual call, well inside every limit, in one statement and without the triggers. They would cost the
+    -- host's transaction half as much again. Anything else, a known key included, goes the whole way below.
+    if num_nonnulls(headers, not_before, expires_at, max_attempts, ordering_key, approval) = 0
+       and octet_length(route) between 1 and 100 and key is distinct from '' and scope is distinct from ''
+       and octet_length(concat(key, scope, destination, sender, sender_evidence)) <= 512
+       and octet_length(as_text) <= 1048576
+    then
+        at := clock_timestamp();
+        micros := sendproof._micros(at);
+        with stored as (
+            insert into sendproof.outbox (prepared, id, created_at, created_by, route, scope, key, destination, sender,
+                                          sender_evidence, payload, fingerprint)
+            values (true, sendproof._new_id(micros), at, sendproof._actor(), send.route, coalesce(send.scope, send.route),
+                    send.key, send.destination, send.sender, send.sender_evidence, as_text,
+                    sendproof._fingerprint((select salt from sendproof.installation), send.route, send.destination,
+                                           convert_to(as_text, 'UTF8')))
+            on conflict (scope, key) do nothing
+            returning id, fingerprint, created_by, scope
+        )
+        insert into sendproof.progress (id, route, state, reason, updated_at, since, due_at, hash)
+        select id, send.route, 'pending', 'stored', at, at, at,
+               sendproof._link(fingerprint, array[id::text, micros::text, created_by, send.route, scope, send.key,
+                                                  send.destination, send.sender, send.sender_evidence])
+        from stored
+        returning id, 'stored', state into send.id, result, send.state;
+        if found then
+            return;
+        end if;
     end if;
 
     -- It goes round again only if retention removed the first intent between the two statements.

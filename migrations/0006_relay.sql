@@ -280,8 +280,11 @@ declare
     known  text[] := sendproof._routes();
 begin
     return query
-    (select p.id, 'expire' from sendproof.progress p
-     where p.expires_at <= at and p.state = any ('{pending,queued,held}') order by p.expires_at limit most)
+    (select old.id, 'expire'
+     from unnest('{pending,queued,held}'::text[]) s (state),
+          lateral (select p.id from sendproof.progress p
+                   where p.state = s.state collate "C" and p.expires_at <= at order by p.expires_at limit most) old
+     limit most)
     union all
     (select due.id, c.chore
      from unnest(known) r (route),

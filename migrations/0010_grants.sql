@@ -9,7 +9,9 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
         ('*', 'select (id, created_at, not_before, expires_at, max_attempts, route, scope, key, destination, '
               'ordering_key, sender, sender_evidence, approval, created_by, fingerprint) on', 'outbox'),
         ('*', 'execute on function', '_begin _routes _cause _facts'),
-        ('host operator service', 'insert on', 'outbox'),
+        ('host operator service',
+         'insert (id, created_at, not_before, expires_at, max_attempts, route, scope, key, destination, ordering_key, '
+         'sender, sender_evidence, approval, created_by, fingerprint, headers, payload, payload_bytes) on', 'outbox'),
         ('host operator service', 'execute on function', 'send derive_key'),
         ('host approver operator service', 'execute on function', 'cancel'),
         ('approver operator service', 'select on', 'outbox excerpts'),

@@ -168,3 +168,30 @@ async fn the_relay_queues_what_the_core_would() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_stream_hands_each_intent_out_once_and_is_queued_when_it_stalls() {
+    in_own_database(async |store| {
+        let ledger = store.begin().await.unwrap();
+        ledger.session.batch("select sendproof.send('orders', n::text) from generate_series(1, 100) n").await.unwrap();
+        ledger.commit().await.unwrap();
+        let dispatch = async |window, may_stream| {
+            let wanted = Wanted { route: "orders", window, may_stream, floors: Floors::default() };
+            store.dispatch(&[wanted], Duration::from_secs(30)).await.unwrap().remove(0).ids
+        };
+        let states = async |ids: &[Uuid]| {
+            store.records(ids).await.unwrap().iter().map(|record| record.state).collect::<Vec<_>>()
+        };
+        let (first, second) = (dispatch(20, true).await, dispatch(40, true).await);
+        assert!(first.len() >= 10 && first.last() < second.first() && first.len() + second.len() <= 40);
+        assert!(states(&first).await.iter().all(|&state| state == State::Pending));
+
+        let mut again = dispatch(40, false).await;
+        while again.is_empty() {
+            again = dispatch(40, false).await;
+        }
+        assert!(again.starts_with(&first));
+        assert_eq!(states(&again).await, [State::Queued; 40]);
+    })
+    .await;
+}

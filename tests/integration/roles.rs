@@ -25,6 +25,7 @@ fn every_role_meets_every_statement_and_command() {
             ("select payload, headers from sendproof.outbox".into(), "approver operator"),
             ("select from sendproof.excerpts".into(), "approver operator"),
             (format!("select sendproof.resolve('{id}', 'acknowledged', 'seen')"), "operator"),
+            ("insert into sendproof.outbox (route, payload, prepared) values ('r', 'x', null)".into(), ""),
             ("select salt from sendproof.installation".into(), ""),
             ("update sendproof.outbox set destination = 'mine'".into(), ""),
             ("update sendproof.progress set state = 'pending'".into(), ""),

@@ -40,6 +40,25 @@ fn a_route_whose_slots_all_hang_stops_no_other() {
 }
 
 #[test]
+fn a_fast_backlog_loses_nothing_to_a_late_commit_or_a_lost_queue() {
+    let (lab, provider) = (Lab::new(), Provider::accepting());
+    lab.route("chat", &provider.url, "concurrency = 128");
+    let slow_host = lab.connect();
+    slow_host.execute("begin");
+    slow_host.send("chat", "late");
+    lab.send_many("chat", 9000);
+    // What a relay leaves behind if it dies before its tickets reach the broker.
+    lab.execute("insert into sendproof.streams select 'chat', created_at, null, now() from sendproof.outbox order by id offset 500 limit 1");
+    let _fleet = [lab.start("worker"), lab.start("relay"), lab.start("relay")];
+    provider.wait_for(4000);
+    slow_host.execute("commit");
+    lab.broker().delete(&lab.queue("chat"));
+    lab.reach([("acknowledged", 9001)]);
+    provider.assert_each_once(9001);
+    lab.cli("audit verify");
+}
+
+#[test]
 fn work_goes_on_under_an_old_snapshot_and_its_age_is_exported() {
     let (lab, provider) = (Lab::new(), Provider::accepting());
     lab.route("chat", &provider.url, "");
