@@ -93,7 +93,9 @@ create function sendproof._reopen(
 declare
     p sendproof.progress;
 begin
-    select * into p from sendproof.progress where id = intent and state = 'failed' and not restored for update;
+    select * into p from sendproof.progress where id = intent and state = 'failed' and not restored
+      and (select lineage from sendproof.installation) = sendproof._lineage()
+    for update;
     if not found then
         return false;
     end if;

@@ -13,7 +13,7 @@ use super::meter::Meter;
 use super::output::{self, Output, cell, table};
 use crate::config::Config;
 use crate::operations::{self, Action, Guards, Report, Resolution};
-use crate::store::{Intent, Store};
+use crate::store::{Adopted, Intent, Store};
 
 /// One byte past the payload's limit is enough for the database to refuse it by name.
 const READ_AT_MOST: u64 = 1024 * 1024 + 1;
@@ -91,6 +91,20 @@ pub(super) async fn route(store: &Store, config: &Config, command: RouteCommand,
     out.print(&serde_json::json!({ "route": route, "paused": paused }), |_| {
         let what = if paused { "is paused: no new attempt starts, and its intents wait" } else { "is running" };
         output::plain(&format!("Route {route} {what}."))
+    })
+}
+
+pub(super) async fn restored(store: &Store, lossless: bool, out: Output) -> anyhow::Result<()> {
+    store.announce_restore(lossless).await?;
+    let adopted = if lossless { Adopted::Lossless } else { store.adopt(false).await? };
+    let doubted = if let Adopted::Doubted(count) = adopted { Some(count) } else { None };
+    out.print(&serde_json::json!({ "lossless": lossless, "unresolved": doubted }), |_| {
+        let see = "See `sendproof list --reason database-restored`.";
+        match adopted {
+            Adopted::Lossless => "The next change of cluster or timeline will be taken to have lost nothing.".into(),
+            Adopted::Doubted(count) => format!("{count} intents are now unresolved. {see}"),
+            Adopted::NoChange => format!("A relay has dealt with it. {see}"),
+        }
     })
 }
 

@@ -123,6 +123,12 @@ pub(super) enum Command {
     /// Pause or resume a route on the whole fleet
     #[command(subcommand)]
     Route(RouteCommand),
+    /// Say that the database was restored: every intent that was open and due turns unresolved
+    Restored {
+        /// Say instead, beforehand, that the next failover or move will lose nothing
+        #[arg(long)]
+        lossless: bool,
+    },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }

@@ -95,6 +95,7 @@ impl Program {
             Command::Explain { id } => proving::explain(&store().await?, id, out).await?,
             Command::Evidence { id } => proving::evidence(&store().await?, id, out).await?,
             Command::Audit(AuditCommand::Verify) => return proving::verify(&store().await?, out).await,
+            Command::Restored { lossless } => acting::restored(&store().await?, lossless, out).await?,
             Command::Route(command) => acting::route(&store().await?, &config()?, command, out).await?,
             Command::Approve { period, acting: on } => {
                 return acting::act(&store().await?, on, &Action::Approve(period), out).await;

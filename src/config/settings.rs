@@ -30,6 +30,8 @@ pub(crate) struct Config {
 pub(crate) struct Database {
     pub url: Option<Secret>,
     pub password: Option<Secret>,
+    /// Declares that a change of cluster or timeline never loses a commit.
+    pub lossless_failover: bool,
 }
 
 #[derive(Debug, Clone, Deserialize)]

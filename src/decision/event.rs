@@ -3,7 +3,6 @@
 use super::{Line, Reason, State, Status, Time, Verdict};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-#[allow(dead_code)]
 pub(crate) enum Event {
     /// A relay hands it to the broker. The relay does this in SQL, and a test holds the two together.
     #[cfg(test)]

@@ -26,12 +26,16 @@ pub(super) async fn examine(config: &Config) -> Vec<Finding> {
     } else {
         Finding::ok("database", server)
     }];
-    findings.extend(durability(&health));
+    findings.extend(durability(&health, config.database.lossless_failover));
     findings.extend(upkeep(&health));
     match check_schema(store.database()).await {
         Ok(()) => {
             findings.push(Finding::ok("schema", "this release can run on it"));
             findings.extend(super::grants::examine(&store).await);
+            if store.has_same_lineage().await.is_ok_and(|is_same| !is_same) {
+                let found = "the database was restored or failed over, and nothing is sent until that is dealt with";
+                findings.push(Finding::problem("restore", found, "start a relay, or run `sendproof restored`"));
+            }
             findings.extend(fleet(config, &store).await);
         }
         Err(error @ (MigrateError::Missing | MigrateError::Outdated { .. })) => {
@@ -42,7 +46,7 @@ pub(super) async fn examine(config: &Config) -> Vec<Finding> {
     findings
 }
 
-fn durability(health: &Health) -> Vec<Finding> {
+fn durability(health: &Health, lossless_failover: bool) -> Vec<Finding> {
     let set = |name| format!("set {name} = on in the server's settings");
     let problem = |found, mend: String| Finding::problem("durability", found, mend);
     let warning = |found, mend: String| Finding::warning("durability", found, mend);
@@ -63,7 +67,10 @@ fn durability(health: &Health) -> Vec<Finding> {
         }),
         health.has_only_async_replicas.then(|| {
             let mend = "set synchronous_standby_names, if a replica is ever promoted".into();
-            warning("every replica is asynchronous, so a failover can forget attempts", mend)
+            if lossless_failover {
+                return problem("lossless_failover is set, and every replica is asynchronous", mend);
+            }
+            warning("every replica is asynchronous, so a failover leaves open intents unresolved", mend)
         }),
     ];
     let findings: Vec<_> = findings.into_iter().flatten().collect();

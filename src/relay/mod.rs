@@ -2,10 +2,12 @@
 
 mod dispatch;
 mod gauges;
+mod restores;
 mod retention;
 mod sweep;
 
 pub(crate) use dispatch::Dispatcher;
 pub(crate) use gauges::Gauges;
+pub(crate) use restores::{check_lineage, watch_lineage};
 pub(crate) use retention::retain;
 pub(crate) use sweep::{sweep, tidy_gates};

@@ -169,6 +169,12 @@ async fn deliver(
         tasks.draining.spawn(Worker::new(route, store.clone(), broker.clone(), fleet.clone()).run(tasks.stop.clone()));
     }
     if role.includes(Role::Relay) {
+        // Before it is ready, so that what hosts send from then on counts as new.
+        let (lossless, mut outage) = (config.database.lossless_failover, Outage::of("lineage"));
+        while let Err(error) = relay::check_lineage(store, lossless).await {
+            sleep(outage.failed(&error)).await;
+        }
+        tasks.background.spawn(relay::watch_lineage(store.clone(), lossless));
         let only = broker.is_local().then(|| config.routes.keys().cloned().collect());
         let dispatcher =
             Dispatcher::new(store.clone(), broker.publisher(), config.broker.republish_after, fleet.clone(), only);

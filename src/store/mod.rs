@@ -28,6 +28,7 @@ mod messages;
 mod params;
 mod policy;
 mod reading;
+mod restores;
 mod retention;
 mod rows;
 mod tally;
@@ -47,6 +48,7 @@ pub(crate) use lookups::Lease;
 pub(crate) use messages::Fetched;
 pub(crate) use policy::{NamedApproval, PolicyNotes};
 pub(crate) use reading::{Content, Filter, IntentView, Reissue, StepView, Target};
+pub(crate) use restores::Adopted;
 pub(crate) use tally::{Closings, RouteRow, Tally};
 use tokio_postgres::Row;
 

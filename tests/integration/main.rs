@@ -31,6 +31,7 @@ mod policy;
 mod recipes;
 mod repeats;
 mod resolve;
+mod restores;
 mod retention;
 mod retries;
 mod roles;

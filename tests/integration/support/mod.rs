@@ -34,7 +34,7 @@ pub use prometheus::Prometheus;
 pub use provider::{Gate, Provider, Reply, Request};
 pub use proxy::Proxy;
 pub use recipe::Recipe;
-pub use server::Server;
+pub use server::{Server, postgres_tool};
 pub use tls::Authority;
 use tokio::runtime::Runtime;
 pub use tool::{Running, outcome, tool};

@@ -65,6 +65,16 @@ impl Server {
         self.control(&["crash"]);
     }
 
+    /// A stopped copy of a running PostgreSQL, made by `pg_basebackup`. `signal` is `recovery` or `standby`.
+    pub fn copy(&self, signal: &str) -> Self {
+        let copy = Self::postgres();
+        let data = copy.folder.path().join("data");
+        let options = ["--checkpoint=fast", "--no-sync", "--pgdata", data.to_str().unwrap()];
+        postgres_tool("pg_basebackup", &self.url, &options);
+        fs::write(data.join(format!("{signal}.signal")), "").unwrap();
+        copy
+    }
+
     /// Gives a stopped server an empty disk.
     pub fn wipe(&self) {
         fs::remove_dir_all(self.folder.path().join("data")).unwrap();
@@ -93,4 +103,12 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.run(&["crash"]);
     }
+}
+
+/// Runs one of PostgreSQL's client programs, which must succeed.
+#[track_caller]
+pub fn postgres_tool(name: &str, url: &Url, arguments: &[&str]) {
+    let program = format!("{}/{name}", std::env::var("DEV_POSTGRES_BIN").unwrap());
+    let output = Command::new(program).args(["--dbname", url.as_str()]).args(arguments).output().unwrap();
+    assert!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr));
 }

@@ -16,7 +16,7 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
         ('host approver operator service', 'execute on function', 'cancel'),
         ('approver operator service', 'select on', 'outbox excerpts'),
         ('approver operator service', 'execute on function', 'approve _approve_intent'),
-        ('operator service', 'execute on function', 'resolve _lock _store _append _follow_up _switch'),
+        ('operator service', 'execute on function', 'resolve _lock _store _append _follow_up _switch _announce _adopt'),
         ('service', 'select, update on', 'progress approvals'),
         ('service', 'select, insert, update on', 'routes excerpts firsts'),
         ('service', 'select, insert, update, delete on', 'processes gates streams wakeups'),
