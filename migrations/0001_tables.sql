@@ -29,7 +29,7 @@ create table sendproof.outbox (
     headers         jsonb,
     payload         text,
     payload_bytes   bytea,
-    -- Set where `send` has done the triggers' work itself. No role may insert it.
+    -- True where `send` has done the triggers' work itself, and false for our own notifications. No role may insert it.
     prepared        boolean,
     unique (scope, key)
 );

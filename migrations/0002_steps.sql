@@ -28,6 +28,11 @@ returns bytea language sql stable as $$
     select sha256(salt || convert_to(array_to_json(array[route, destination])::text, 'UTF8') || payload)
 $$;
 
+-- Not a cast: a caller can define one for a type of its own, and it would run with the owner's rights.
+create function sendproof._as_text(payload anyelement) returns text language sql stable as $$
+    select case when num_nulls(payload) = 0 then concat(payload) end
+$$;
+
 create function sendproof._is_open(state text) returns boolean language sql immutable as $$
     select state = any ('{pending,queued,held,attempted,unresolved}')
 $$;
@@ -56,8 +61,8 @@ begin
         select route, null, id from moved
         where repeat_cleared and (state = 'unresolved' or not sendproof._is_open(state))
     )
-    insert into sendproof.outbox (route, scope, key, sender, payload)
-    select r.rules #>> '{notify,route}', 'sendproof.notify', m.id || ':' || m.seq, 'sendproof',
+    insert into sendproof.outbox (prepared, route, scope, key, sender, payload)
+    select false, r.rules #>> '{notify,route}', 'sendproof.notify', m.id || ':' || m.seq, 'sendproof',
            json_build_object('id', m.id, 'scope', o.scope, 'key', o.key, 'state', m.state, 'reason', m.reason,
                              'receipt', m.receipt, 'route', m.route, 'seq', m.seq)::text
     from moved m
@@ -66,6 +71,19 @@ begin
     -- A notification sets off no other, whatever the routes say, so none can loop.
     where o.scope <> 'sendproof.notify'
     on conflict do nothing;
+end $$;
+
+-- Locks an intent that is in one of these states, or else gives nulls. A row that moved on while we waited for it
+-- would stay locked, in a host's transaction, so the failed try is rolled back.
+create function sendproof._lock_in(intent uuid, states text[]) returns sendproof.progress
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+    p sendproof.progress;
+begin
+    select * into strict p from sendproof.progress where id = intent and state = any (states) for update;
+    return p;
+exception when no_data_found then
+    return null;
 end $$;
 
 -- Stores `p`, which the caller has locked and changed, and appends the step that led to it.

@@ -33,6 +33,8 @@ declare
         when new.key = '' then 'key is empty: give the event''s identity, or null for none'
         when octet_length(new.key) > 1024 then 'key is over the limit of 1024 bytes'
         when octet_length(new.scope) not between 1 and 512 then 'scope must be 1 to 512 bytes'
+        when coalesce(new.scope, new.route) = 'sendproof.notify' and new.prepared is null
+            then 'the scope sendproof.notify is reserved'
         when octet_length(new.destination) > 1024 then 'destination is over the limit of 1024 bytes'
         when octet_length(new.ordering_key) not between 1 and 1024 then 'ordering_key must be 1 to 1024 bytes'
         when octet_length(new.sender) > 512 then 'sender is over the limit of 512 bytes'
@@ -81,9 +83,9 @@ begin
     return null;
 end $$;
 
-create trigger admit before insert on sendproof.outbox for each row when (new.prepared is null)
+create trigger admit before insert on sendproof.outbox for each row when (new.prepared is not true)
 execute function sendproof._admit();
-create trigger track after insert on sendproof.outbox for each row when (new.prepared is null)
+create trigger track after insert on sendproof.outbox for each row when (new.prepared is not true)
 execute function sendproof._track();
 
 -- The rule of `Event::Reopen`, with the new call's policy. Says whether it reopened the intent.
@@ -93,10 +95,12 @@ create function sendproof._reopen(
 declare
     p sendproof.progress;
 begin
-    select * into p from sendproof.progress where id = intent and state = 'failed' and not restored
-      and (select lineage from sendproof.installation) = sendproof._lineage()
-    for update;
-    if not found then
+    -- After a restore, "never accepted" would be a guess.
+    if (select lineage from sendproof.installation) = sendproof._lineage()
+       and not (select restored from sendproof.progress where id = intent) then
+        p := sendproof._lock_in(intent, '{failed}');
+    end if;
+    if p.restored is not false then
         return false;
     end if;
     p.state := 'pending';
@@ -135,13 +139,13 @@ begin
     if pg_typeof(send.payload) = 'bytea'::regtype then
         as_bytes := send.payload;
     else
-        as_text := send.payload::text;
+        as_text := sendproof._as_text(send.payload);
     end if;
 
     -- The usual call, well inside every limit, in one statement and without the triggers. They would cost the
     -- host's transaction half as much again. Anything else, a known key included, goes the whole way below.
     if num_nonnulls(headers, not_before, expires_at, max_attempts, ordering_key, approval) = 0
-       and octet_length(route) between 1 and 100 and key is distinct from '' and scope is distinct from ''
+       and octet_length(route) between 1 and 100 and key is distinct from '' and coalesce(scope, route) not in ('', 'sendproof.notify')
        and octet_length(concat(key, scope, destination, sender, sender_evidence)) <= 512
        and octet_length(as_text) <= 1048576
     then
@@ -218,12 +222,11 @@ declare
     p   sendproof.progress;
     was text;
 begin
-    select * into p from sendproof.progress t
-    where t.id = cancel.id and t.state in ('pending', 'queued', 'held')
-      -- After a restore that is not yet dealt with, "never accepted" would be a guess.
-      and (select lineage from sendproof.installation) = sendproof._lineage()
-    for update;
-    if not found then
+    -- After a restore that is not yet dealt with, "never accepted" would be a guess.
+    if (select lineage from sendproof.installation) = sendproof._lineage() then
+        p := sendproof._lock_in(id, '{pending,queued,held}');
+    end if;
+    if p.id is null then
         return false;
     end if;
     was := p.state;

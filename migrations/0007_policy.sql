@@ -23,7 +23,7 @@ begin
     if pg_typeof(payload) = 'bytea'::regtype then
         bytes := payload;
     else
-        bytes := convert_to(payload::text, 'UTF8');
+        bytes := convert_to(sendproof._as_text(payload), 'UTF8');
     end if;
 
     insert into sendproof.approvals as known (approval, route, destination, fingerprint, expires_at, approved_by, approved_at)
@@ -50,9 +50,8 @@ declare
     was text;
 begin
     perform sendproof._check_expiry(until);
-    select * into p from sendproof.progress where id = intent and state in ('pending', 'queued', 'held', 'unresolved')
-    for update;
-    if not found then
+    p := sendproof._lock_in(intent, '{pending,queued,held,unresolved}');
+    if p.id is null then
         return false;
     end if;
     was := p.state;
@@ -138,7 +137,7 @@ begin
     if pg_typeof(payload) = 'bytea'::regtype then
         bytes := payload;
     else
-        bytes := convert_to(payload::text, 'UTF8');
+        bytes := convert_to(sendproof._as_text(payload), 'UTF8');
     end if;
     return 'derived-' || encode(sha256(bytes || sendproof._link((select salt from sendproof.installation), array[
         scope, sender, sendproof._micros(date_bin(bucket, event_time, '1970-01-01Z'))::text])), 'hex');

@@ -27,7 +27,7 @@ const MIGRATIONS: &[Migration] = &[
     migration!("0008_retention"),
     migration!("0009_flow"),
     migration!("0010_restores"),
-migration!("0011_grants"),
+    migration!("0011_grants"),
 ];
 
 const OLDEST_SERVER_VERSION: i32 = 15_00_00;

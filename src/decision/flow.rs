@@ -83,7 +83,7 @@ impl Flow {
 
     /// Whether this verdict changes a gate that has nothing to remember so far.
     pub fn minds(&self, verdict: &Verdict) -> bool {
-        quiet_for(verdict).is_some() || (self.breaker.is_some() && is_failure(verdict))
+        self.breaker.is_some() && is_failure(verdict)
     }
 
     /// A few seconds' worth of tickets keeps a slow route's intents roughly in order.
@@ -96,10 +96,6 @@ impl Gates {
     pub fn learn(&mut self, id: Uuid, destination: Option<&str>, verdict: &Verdict) {
         self.unresolved += i64::from(matches!(verdict, Verdict::Unknown(_)));
         let now = self.now;
-        if let Some(wait) = quiet_for(verdict) {
-            let gate = self.gate(Line::to(destination));
-            gate.quiet_until = gate.quiet_until.max(Some(now + wait));
-        }
         match self.flow.breaker {
             Some(breaker) if is_failure(verdict) => {
                 let gate = self.gate(Line::to(destination));
@@ -116,8 +112,14 @@ impl Gates {
         }
     }
 
+    /// The provider asked to be left alone, whatever its reply proved.
+    pub fn quieten(&mut self, destination: Option<&str>, wait: Duration) {
+        let (until, gate) = (Some(self.now + wait), self.gate(Line::to(destination)));
+        gate.quiet_until = gate.quiet_until.max(until);
+    }
+
     pub fn admit(&self, record: &Record, destination: Option<&str>) -> Result<(), Wait> {
-        if record.attempts == 0 && self.is_capped() {
+        if record.spent == 0 && record.doubts.is_empty() && self.is_capped() {
             return Err(Wait::On(Line::Cap));
         }
         if self.gates.is_empty() {
@@ -243,11 +245,4 @@ impl Gate {
 /// A rejection is no failure: the provider is up, and answers.
 fn is_failure(verdict: &Verdict) -> bool {
     !matches!(verdict, Verdict::Accepted { .. } | Verdict::NotAccepted(Proof::Rejected))
-}
-
-fn quiet_for(verdict: &Verdict) -> Option<Duration> {
-    match verdict {
-        Verdict::NotAccepted(Proof::Deferred { retry_after }) => retry_after.filter(|wait| !wait.is_zero()),
-        _ => None,
-    }
 }

@@ -60,7 +60,7 @@ impl Rules {
 
     /// Whether claims must take turns across the fleet, even when no gate has anything to remember.
     pub fn claims_in_turn(&self) -> bool {
-        self.repeats.is_some() || self.flow.is_metered()
+        self.repeats.is_some() || self.has_approvals() || self.flow.is_metered()
     }
 
     pub fn has_approvals(&self) -> bool {

@@ -84,12 +84,14 @@ pub struct Outcome {
     pub detail: Option<String>,
     /// The start of a reply that did not acknowledge, with secrets masked. Guarded like the payload.
     pub excerpt: Option<String>,
+    /// The `Retry-After` of a reply that proves nothing.
+    pub(crate) quiet_for: Option<std::time::Duration>,
 }
 
 impl Outcome {
     /// An outcome with nothing observed beside the verdict.
     pub fn new(verdict: Verdict) -> Self {
-        Self { verdict, http_status: None, detail: None, excerpt: None }
+        Self { verdict, http_status: None, detail: None, excerpt: None, quiet_for: None }
     }
 
     /// Adds a few words for the history.

@@ -30,7 +30,10 @@ pub(crate) async fn check_lineage(store: &Store, lossless_failover: bool) -> Res
         Adopted::NoChange => {}
         Adopted::Lossless => tracing::info!("the database failed over, and is declared to have lost nothing"),
         Adopted::Doubted(intents) => {
-            tracing::warn!(intents, "the database was restored or failed over; what may have been sent is now unresolved");
+            tracing::warn!(
+                intents,
+                "the database was restored or failed over; what may have been sent is now unresolved"
+            );
         }
     }
     Ok(())

@@ -43,7 +43,9 @@ impl Store {
             ledger.lock(&ids, Locking::Wait).await?;
             for id in ids {
                 let Some(rules) = ledger.record(id).map(|record| book.of(&record.route)) else { continue };
-                doubted += usize::from(ledger.apply(id, &Event::Restore, rules).is_ok_and(|now| now.state == State::Unresolved));
+                doubted += usize::from(
+                    ledger.apply(id, &Event::Restore, rules).is_ok_and(|now| now.state == State::Unresolved),
+                );
             }
             ledger.write().await?;
         }

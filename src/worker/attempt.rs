@@ -10,12 +10,15 @@ use tokio::time::{Instant, timeout_at};
 use uuid::Uuid;
 
 use super::Route;
-use crate::decision::{AttemptResult, Doubt, Event, State, Verdict};
+use crate::decision::{AttemptResult, Doubt, Event, Proof, State, Verdict};
 use crate::providers::{Attempt, Message, Outcome};
 use crate::telemetry;
 
 /// How long past its deadline a provider may take to say what happened.
 const OVERRUN: Duration = Duration::from_secs(1);
+
+/// Whatever a kind says, so that no sum of times can overflow.
+const LONGEST_QUIET: Duration = Duration::from_hours(7 * 24);
 
 /// An attempt that is decided, and may be made once its transaction has committed.
 pub(super) struct Claim {
@@ -30,6 +33,7 @@ pub(super) struct Ended {
     pub id: Uuid,
     pub destination: Option<String>,
     pub took: Duration,
+    pub quiet_for: Option<Duration>,
     pub event: Event,
     pub excerpt: Option<String>,
 }
@@ -47,6 +51,7 @@ impl Claim {
             id: self.message.id,
             destination: self.message.destination.clone(),
             took: Duration::ZERO,
+            quiet_for: None,
             event: Event::Unsent { claim: self.token },
             excerpt: None,
         }
@@ -75,7 +80,7 @@ impl Claim {
         meters.duration.record(took);
         span.into_iter().for_each(|span| span.end(&outcome));
 
-        let Outcome { mut verdict, http_status, detail, excerpt } = outcome;
+        let Outcome { mut verdict, http_status, detail, excerpt, mut quiet_for } = outcome;
         let (route, attempt, said) = (route.name.as_str(), self.number, detail.as_deref());
         match &mut verdict {
             Verdict::Accepted { receipt } => {
@@ -84,6 +89,10 @@ impl Claim {
                 tracing::debug!(%id, route, attempt, http_status, "acknowledged");
             }
             Verdict::NotAccepted(proof) => {
+                if let Proof::Deferred { retry_after } = proof {
+                    *retry_after = retry_after.map(|wait| wait.min(LONGEST_QUIET));
+                    quiet_for = *retry_after;
+                }
                 meters.not_accepted.increment(1);
                 tracing::info!(%id, route, attempt, http_status, ?proof, detail = said, "not accepted");
             }
@@ -94,7 +103,14 @@ impl Claim {
         }
         let (http_status, detail) = (http_status.map(i32::from), detail.map(storable));
         let result = AttemptResult { attempt, claim: self.token, verdict, http_status, detail };
-        Ended { id, destination, took, event: Event::Result(result), excerpt: excerpt.map(storable) }
+        Ended {
+            id,
+            destination,
+            took,
+            quiet_for: quiet_for.filter(|wait| !wait.is_zero()),
+            event: Event::Result(result),
+            excerpt: excerpt.map(storable),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use foldhash::{HashMap, HashMapExt};
 use tokio::time::Instant;
@@ -12,11 +13,13 @@ use crate::store::Fetched;
 
 /// So that a backlog is parked in batches, however low the concurrency.
 const SIFTED: usize = 256;
+const MOST_DEFERRED: usize = 256;
+const DEFER_AT_MOST: Duration = Duration::from_secs(30);
 
 /// One intent of a ticket. If it is dropped and not `done`, the ticket goes back to the broker.
 pub(super) struct Candidate {
     pub message: Fetched,
-    pub ticket: Arc<Ticket>,
+    pub ticket: Option<Arc<Ticket>>,
     pub arrived_at: Instant,
     pub taken_to: Purpose,
 }
@@ -33,8 +36,8 @@ pub(super) enum Purpose {
 
 impl Candidate {
     /// The last of a ticket's intents to be done acknowledges it.
-    pub fn done(self) {
-        if let Some(ticket) = Arc::into_inner(self.ticket) {
+    pub fn done(&mut self) {
+        if let Some(ticket) = self.ticket.take().and_then(Arc::into_inner) {
             ticket.ack();
         }
     }
@@ -43,6 +46,8 @@ impl Candidate {
 #[derive(Default)]
 pub(super) struct Backlog {
     waiting: VecDeque<Candidate>,
+    /// Those whose rows were locked, and when to try them again. They hold no ticket.
+    deferred: VecDeque<(Instant, Candidate)>,
 }
 
 impl Backlog {
@@ -51,7 +56,24 @@ impl Backlog {
     }
 
     pub fn oldest(&self) -> Option<Instant> {
-        self.waiting.front().map(|candidate| candidate.arrived_at)
+        self.waiting.iter().find(|candidate| candidate.ticket.is_some()).map(|candidate| candidate.arrived_at)
+    }
+
+    /// Past these bounds, it is left for the relay to publish again.
+    pub fn defer(&mut self, candidate: Candidate, until: Instant) {
+        if self.deferred.len() < MOST_DEFERRED && candidate.arrived_at.elapsed() < DEFER_AT_MOST {
+            self.deferred.push_back((until, candidate));
+        }
+    }
+
+    pub fn deferred_until(&self) -> Option<Instant> {
+        self.deferred.front().map(|&(until, _)| until)
+    }
+
+    pub fn recall_deferred(&mut self, now: Instant) {
+        while let Some((_, candidate)) = self.deferred.pop_front_if(|(until, _)| *until <= now) {
+            self.waiting.push_back(candidate);
+        }
     }
 
     pub fn extend(&mut self, batch: Vec<Candidate>) {

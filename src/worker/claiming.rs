@@ -34,6 +34,7 @@ impl Claiming<'_> {
             return Ok(None);
         };
         if ledger.paused {
+            self.has_parked = true;
             return self.stop(ledger, candidate, &Event::Postpone { until: now });
         }
         let permit = match self.vetting.vet(record, self.rules, now) {

@@ -68,7 +68,7 @@ async fn read_ahead(mut subscription: Subscription, store: Store, sender: mpsc::
             let known = ticket.ids.iter().filter_map(|id| messages.remove(id));
             batch.extend(known.map(|message| Candidate {
                 message,
-                ticket: Arc::clone(&ticket),
+                ticket: Some(Arc::clone(&ticket)),
                 arrived_at,
                 taken_to: Purpose::Start,
             }));

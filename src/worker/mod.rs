@@ -121,16 +121,18 @@ impl Worker {
             while let Some(ended) = self.running.try_join_next() {
                 self.collect(ended.ok());
             }
+            // One reading, so that no alarm can fall between what is due and what is waited for.
+            let now = Instant::now();
             if stop.is_cancelled() {
                 self.hand_back();
                 if self.running.is_empty() && self.rounds.is_empty() && self.unstored.is_empty() {
                     return;
                 }
             } else {
-                self.tend_intake();
+                self.tend_intake(now);
             }
-            if !self.begin_round() {
-                self.wait(stop).await;
+            if !self.begin_round(now) {
+                self.wait(now, stop).await;
             }
         }
     }
@@ -150,13 +152,13 @@ impl Worker {
         self.backlog.len() < (self.rules.concurrency as usize * 2).max(256)
     }
 
-    fn tend_intake(&mut self) {
+    fn tend_intake(&mut self, now: Instant) {
+        self.backlog.recall_deferred(now);
         while self.wants_tickets()
             && let Some(batch) = self.intake.as_mut().and_then(Intake::try_next)
         {
             self.backlog.extend(batch);
         }
-        let now = Instant::now();
         if self.hand_back_at().is_some_and(|at| at <= now) {
             self.hand_back();
         }
@@ -177,11 +179,16 @@ impl Worker {
         self.intake = None;
     }
 
-    async fn wait(&mut self, stop: &CancellationToken) {
-        let now = Instant::now();
+    async fn wait(&mut self, now: Instant, stop: &CancellationToken) {
         // By then a destination that was only busy has freed a slot, or is slow.
         let passed_over = (self.backlog.len() > 0 && self.room() > 0 && self.closed_until <= now).then(|| now + SLOW);
-        let alarms = [Some(self.closed_until), Some(self.resting_until), self.hand_back_at(), passed_over];
+        let alarms = [
+            Some(self.closed_until),
+            Some(self.resting_until),
+            self.hand_back_at(),
+            self.backlog.deferred_until(),
+            passed_over,
+        ];
         let alarm = alarms.into_iter().flatten().filter(|&at| at > now).min().unwrap_or(now + RETURN_AFTER);
         let wants_tickets = self.wants_tickets();
         tokio::select! {

@@ -21,8 +21,8 @@ const SECOND_ROUND_FROM: usize = 48;
 
 impl Worker {
     /// Says whether it began one.
-    pub(super) fn begin_round(&mut self) -> bool {
-        let (now, room) = (Instant::now(), self.room());
+    pub(super) fn begin_round(&mut self, now: Instant) -> bool {
+        let room = self.room();
         let needs_turn = self.has_gates || self.rules.claims_in_turn();
         let is_worth_it = match self.rounds.len() {
             0 => true,
@@ -41,6 +41,7 @@ impl Worker {
         self.rules = self.route.rules();
         let alone = needs_turn
             || self.unstored.iter().filter_map(Ended::verdict).any(|verdict| self.rules.flow.minds(verdict))
+            || self.unstored.iter().any(|ended| ended.quiet_for.is_some())
             || candidates.iter().any(|candidate| candidate.taken_to != Purpose::Start);
         let round = Round {
             route: Arc::clone(&self.route),
@@ -81,7 +82,12 @@ impl Worker {
                 (self.has_gates, self.is_sifting) = (decided.has_gates, decided.has_parked);
                 let made_progress = decided.settled > 0 || decided.postponed.len() < results.len();
                 results.retain(|ended| decided.postponed.contains(&ended.id));
-                candidates.drain(..decided.settled).for_each(Candidate::done);
+                for mut candidate in candidates.drain(..decided.settled) {
+                    candidate.done();
+                    if decided.locked.contains(&candidate.message.id) {
+                        self.backlog.defer(candidate, Instant::now() + LOOK_AGAIN);
+                    }
+                }
                 if let Some(wait) = decided.closed_for {
                     self.closed_until = Instant::now() + wait.clamp(SHORTEST_CLOSURE, LOOK_AGAIN);
                 } else if !made_progress {

@@ -43,6 +43,8 @@ pub(super) struct Decided {
     pub settled: usize,
     /// Results whose rows another transaction has locked.
     pub postponed: Vec<Uuid>,
+    /// Candidates likewise, unless their rows are gone.
+    pub locked: Vec<Uuid>,
     /// How long the route's own gate stays shut.
     pub closed_for: Option<Duration>,
     pub has_gates: bool,
@@ -96,6 +98,7 @@ impl Round {
                     break;
                 }
             }
+            decided.locked.extend(Some(candidate.message.id).filter(|&id| ledger.record(id).is_none()));
             decided.settled += 1;
         }
 
@@ -159,6 +162,7 @@ impl Round {
                 .verdict()
                 .into_iter()
                 .for_each(|verdict| gates.learn(ended.id, ended.destination.as_deref(), verdict));
+            ended.quiet_for.into_iter().for_each(|wait| gates.quieten(ended.destination.as_deref(), wait));
             if ledger.apply(ended.id, &ended.event, &self.rules).is_ok() {
                 excerpts.extend(ended.excerpt.as_deref().map(|excerpt| (ended.id, excerpt)));
             }

@@ -124,3 +124,35 @@ fn each_outcome_is_pushed_once_whoever_caused_it_and_none_loops() {
     );
     assert_eq!((&pushed[0]["id"], &pushed[0]["scope"]), (&json!(accepted.id), &json!("orders")));
 }
+
+#[test]
+fn a_cancel_that_comes_too_late_keeps_no_lock() {
+    let lab = Lab::new();
+    let (sent, first, host) = (lab.send("orders", "x"), lab.connect(), lab.connect());
+    first.execute("begin");
+    assert!(first.cancel(&sent));
+    host.execute("begin");
+    let waiter = backend(&host);
+    std::thread::scope(|scope| {
+        scope.spawn(|| assert!(!host.cancel(&sent)));
+        until("the second to wait", || lab.value("select pg_blocking_pids($1) <> '{}'", &[&waiter]));
+        first.execute("commit");
+    });
+    lab.execute("select from sendproof.progress for update nowait");
+}
+
+#[test]
+fn a_cancel_that_is_rolled_back_does_not_cost_the_intent_its_ticket() {
+    let (lab, provider) = (Lab::new(), Provider::accepting());
+    lab.route("orders", &provider.url, "");
+    lab.set("broker.republish_after", "1h");
+    lab.start("relay");
+    let (sent, host) = (lab.send("orders", "x"), lab.connect());
+    lab.wait(&sent, "queued");
+    host.execute("begin");
+    assert!(host.cancel(&sent));
+    lab.start("worker");
+    lab.wait(&lab.send("orders", "behind it"), "acknowledged");
+    host.execute("rollback");
+    lab.wait(&sent, "acknowledged");
+}

@@ -53,7 +53,7 @@ fn an_unknown_route_is_held_and_moves_on_once_a_process_has_it() {
 #[test]
 fn no_attempt_is_claimed_once_pause_has_returned() {
     let (lab, provider) = (Lab::new(), Provider::accepting());
-    lab.route("orders", &provider.url, "concurrency = 2");
+    lab.route("orders", &provider.url, "concurrency = 4");
     lab.route("other", &provider.url, "");
     let fleet = [lab.start("run"), lab.start("worker"), lab.start("worker")];
     lab.send_many("orders", 2500);

@@ -28,7 +28,8 @@ fn move_to(lab: &Lab, server: &Server) -> Database {
 #[test]
 fn a_base_backup_is_restored_after_later_sends() {
     let original = Server::postgres();
-    let provider = Provider::new(|request| Reply::status(if request.text() == "refused" && request.nth == 1 { 400 } else { 200 }));
+    let provider =
+        Provider::new(|request| Reply::status(if request.text() == "refused" && request.nth == 1 { 400 } else { 200 }));
     let lab = lab_on(&original, &provider, "max_unresolved = 2");
     let (process, refused) = (lab.start("run"), lab.send_with("orders", "refused", "key => 'k'"));
     lab.wait(&refused, "failed");
@@ -110,7 +111,8 @@ fn a_lagging_replica_is_promoted_under_load() {
     until("the doubt", || standby.states().of("unresolved") >= 150);
     standby.wait(&standby.send("orders", "new"), "acknowledged");
 
-    let (states, sent) = (standby.drain(), provider.requests().iter().map(|request| request.id()).collect::<HashSet<_>>());
+    let (states, sent) =
+        (standby.drain(), provider.requests().iter().map(|request| request.id()).collect::<HashSet<_>>());
     assert_eq!((states.of("acknowledged") + states.of("unresolved"), sent.len()), (3001, provider.count()));
     lab.cli("audit verify");
     primary.start();
@@ -133,5 +135,8 @@ fn a_lossless_failover_sends_on_and_restored_overrules_it() {
     assert_eq!(lab.cli_json("restored")["unresolved"], 1);
     lab.start("run");
     promoted.wait(&promoted.send("orders", "z"), "acknowledged");
-    assert_eq!((promoted.intent(&forgotten).state, provider.bodies()), ("unresolved".into(), vec!["x".into(), "z".into()]));
+    assert_eq!(
+        (promoted.intent(&forgotten).state, provider.bodies()),
+        ("unresolved".into(), vec!["x".into(), "z".into()])
+    );
 }

@@ -81,3 +81,18 @@ fn default_privileges_open_nothing_and_doctor_sees_what_goes_beyond_a_role() {
     lab.cli(&format!("revoke {}", url.username()));
     assert_eq!(Database::connect(&url).try_send("'orders', 'x'").unwrap_err().code, "42501");
 }
+
+#[test]
+fn a_callers_own_cast_does_not_run_with_the_owners_rights() {
+    let lab = Lab::new();
+    let user = Database::connect(&lab.user("operator"));
+    user.execute(
+        "create type pg_temp.mood as enum ('fine');
+         create function pg_temp.spell(pg_temp.mood) returns text language plpgsql as $$ begin raise 'it ran'; end $$;
+         create cast (pg_temp.mood as text) with function pg_temp.spell;
+         select sendproof.send('orders', 'fine'::pg_temp.mood), sendproof.derive_key('s', 'a', now(), 'fine'::pg_temp.mood),
+                sendproof.approve('a', 'orders', null, now(), 'fine'::pg_temp.mood)",
+    );
+    assert_eq!(lab.value::<String>("select payload from sendproof.outbox", &[]), "fine");
+    assert_mentions(&user.try_send("'orders', 'x', scope => 'sendproof.notify'").unwrap_err().message, "reserved");
+}

@@ -74,6 +74,7 @@ impl Http {
             Verdict::Accepted { .. } => outcome.detail = Some("the reply's body was cut short".to_owned()),
             Verdict::NotAccepted(_) | Verdict::Unknown(_) => {
                 outcome.detail = Some(format!("HTTP {}", reply.status));
+                outcome.quiet_for = replies::retry_after(&reply.headers).filter(|_| reply.status == 503);
                 outcome.excerpt = endpoint.mask.excerpt(&reply.body, reply.complete);
             }
         }

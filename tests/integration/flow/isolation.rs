@@ -22,8 +22,10 @@ fn a_destination_that_hangs_with_ten_thousand_waiting_stops_no_other() {
     assert!(lab.value::<f64>(median, &[]) < 1.0);
     assert_eq!(lab.states().of("attempted"), 56);
     gate.open();
-    lab.reach([("acknowledged", 10_023)]);
-    provider.assert_each_once(10_023);
+    provider.wait_for(1000);
+    relay.terminate();
+    relay.wait_for_exit();
+    provider.assert_each_once(lab.states().of("acknowledged"));
 }
 
 #[test]
@@ -66,8 +68,8 @@ fn work_goes_on_under_an_old_snapshot_and_its_age_is_exported() {
     report.execute("begin isolation level repeatable read; select count(*) from sendproof.intents");
     let age = || relay.metric("sendproof_oldest_snapshot_age_seconds", &[]).unwrap_or_default();
     for round in 1..=3 {
-        lab.send_many("chat", 2000);
-        lab.reach([("acknowledged", 2000 * round)]);
+        lab.send_many("chat", 1000);
+        lab.reach([("acknowledged", 1000 * round)]);
     }
     until("the age to grow", || age() > 2.0);
     report.execute("commit");

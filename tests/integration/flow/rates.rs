@@ -18,9 +18,8 @@ fn assert_paced(times: &[Instant], each_second: f64) {
 fn a_routes_rate_holds_across_the_fleet() {
     let (lab, provider) = (Lab::new(), Provider::accepting());
     chat(&lab, &provider, "rate = '40/s'");
-    let fleet = fleet(&lab);
-    send_to(&lab, "n", 239);
-    shows_wait(&lab, &fleet[0], &lab.send_with("chat", "x", "destination => 'last'"), "rate", "the route's rate");
+    let _fleet = fleet(&lab);
+    send_to(&lab, "n", 240);
     lab.reach([("acknowledged", 240)]);
     assert_paced(&arrivals(&provider, "/"), 40.0);
 }
@@ -29,12 +28,10 @@ fn a_routes_rate_holds_across_the_fleet() {
 fn each_destination_has_its_own_rate_and_delays_no_other() {
     let (lab, provider) = (Lab::new(), Provider::accepting());
     chat(&lab, &provider, "destination_rate = '10/s'");
-    let fleet = fleet(&lab);
-    send_to(&lab, "'busy-' || n % 2", 120);
-    let last = lab.send_with("chat", "x", "destination => 'busy-0'");
+    let _fleet = fleet(&lab);
+    send_to(&lab, "'busy-' || n % 2", 121);
     lab.wait(&lab.send_with("chat", "x", "destination => 'quiet'"), "acknowledged");
     assert!(provider.count() < 80, "it waited behind the others");
-    shows_wait(&lab, &fleet[0], &last, "destination_rate", "destination_rate");
     lab.reach([("acknowledged", 122)]);
     ["/busy-0", "/busy-1"].iter().for_each(|path| assert_paced(&arrivals(&provider, path), 10.0));
     provider.assert_each_once(122);
@@ -73,4 +70,26 @@ fn no_replica_asks_again_during_a_retry_after_and_the_waiting_spend_nothing() {
     assert_eq!(times.len(), 52);
     assert!(times[1] - times[0] >= Duration::from_secs(6));
     assert!(arrivals(&provider, "/other")[0] < times[1]);
+}
+
+#[test]
+fn the_retry_after_of_a_503_is_kept_though_the_intent_is_in_doubt() {
+    let (lab, provider) = (Lab::new(), Provider::new(|_| Reply::status(503).header("Retry-After", "600")));
+    chat(&lab, &provider, "");
+    let relay = lab.start("run");
+    lab.wait(&lab.send_with("chat", "x", "destination => 'room'"), "unresolved");
+    shows_wait(&lab, &relay, &lab.send_with("chat", "y", "destination => 'room'"), "retry_after", "Retry-After");
+    assert_eq!(provider.count(), 1);
+}
+
+#[test]
+fn a_wait_for_either_rate_is_shown() {
+    for key in ["rate", "destination_rate"] {
+        let (lab, provider) = (Lab::new(), Provider::accepting());
+        chat(&lab, &provider, &format!("{key} = '1/h'"));
+        let (relay, send) = (lab.start("run"), || lab.send_with("chat", "x", "destination => 'room'"));
+        lab.wait(&send(), "acknowledged");
+        shows_wait(&lab, &relay, &send(), key, &format!("the route's {key}"));
+        assert_eq!(provider.count(), 1);
+    }
 }

@@ -45,7 +45,12 @@ impl Api {
     }
 
     pub fn at(address: SocketAddr) -> Self {
-        let client = Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap();
+        let client = Client::builder()
+            .no_proxy()
+            .pool_max_idle_per_host(0)
+            .redirect(reqwest::redirect::Policy::none())
+            .build()
+            .unwrap();
         Self { url: format!("http://{address}"), _port: None, client }
     }
 
