@@ -5,6 +5,9 @@
 
 #![warn(missing_docs)]
 
+#[macro_use]
+mod fail_points;
+
 mod amqp;
 mod api;
 mod broker;

@@ -143,7 +143,9 @@ async fn try_migrate(database: &Database) -> Result<Vec<&'static str>, MigrateEr
             .await?;
         names.push(migration.name);
     }
+    fail_point!("before_migration");
     session.batch("select sendproof._regrant(); commit").await?;
+    fail_point!("after_migration");
     session.mark_idle();
     Ok(names)
 }

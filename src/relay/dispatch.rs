@@ -142,7 +142,9 @@ impl Dispatcher {
             may_stream: lane.is_streaming(),
             floors: if lane.rescan_at <= began { Floors::default() } else { lane.floors },
         });
+        fail_point!("before_dispatch");
         let answers = self.store.dispatch(&wanted.collect::<Vec<_>>(), self.republish_after).await?;
+        fail_point!("after_dispatch" if answers.iter().any(|answer| !answer.ids.is_empty()));
         for ((route, lane), answer) in lanes.iter_mut().zip(answers) {
             if lane.rescan_at <= began {
                 lane.rescan_at = began + RESCAN.max(began.elapsed() * 15).min(RESCAN * 10);
@@ -162,8 +164,10 @@ impl Dispatcher {
         if tickets.is_empty() {
             return;
         }
+        fail_point!("before_publish");
         match self.publisher.publish(&tickets).await {
             Ok(()) => {
+                fail_point!("after_publish");
                 outage.over();
                 self.lanes
                     .iter_mut()

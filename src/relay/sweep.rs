@@ -65,7 +65,9 @@ async fn sweep_once(store: &Store, judge_routes: bool) -> Result<i32, DbError> {
             lapsed.extend((applied.state == State::Unresolved).then_some(id));
         }
     }
+    fail_point!("before_lapse" if !lapsed.is_empty());
     ledger.commit().await?;
+    fail_point!("after_lapse" if !lapsed.is_empty());
     for id in lapsed {
         tracing::warn!(%id, "unresolved: no result came from its worker");
     }

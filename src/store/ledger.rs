@@ -159,7 +159,9 @@ impl Ledger {
     }
 
     pub async fn commit(mut self) -> Result<(), DbError> {
+        fail_point!("before_commit");
         self.write_then(Some("commit")).await?;
+        fail_point!("after_commit");
         self.session.mark_idle();
         for (route, moves) in &self.moves {
             moves.iter().for_each(|(&state, &count)| telemetry::count_transitions(route, state, count));

@@ -67,6 +67,7 @@ impl Claim {
         let span = route.traces.as_ref().map(|traces| traces.begin(&route.name, self.number, &mut self.message));
         let attempt = Attempt::committed(self.message, self.number.unsigned_abs(), self.deadline);
         let exchange = AssertUnwindSafe(async { route.provider.send(attempt).await }).catch_unwind();
+        fail_point!("before_request");
         let outcome = match timeout_at(self.deadline + OVERRUN, exchange).await {
             Ok(Ok(outcome)) => outcome,
             Ok(Err(_)) => {
@@ -76,6 +77,7 @@ impl Claim {
                 Outcome::new(Verdict::Unknown(Doubt::Timeout)).with_detail("the provider's code overran its deadline")
             }
         };
+        fail_point!("after_request");
         let took = began.elapsed();
         meters.duration.record(took);
         span.into_iter().for_each(|span| span.end(&outcome));

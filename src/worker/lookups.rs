@@ -91,7 +91,12 @@ impl Lookups {
                     deadline: Instant::now() + self.route.rules().timeout.min(LONGEST_QUESTION),
                 };
                 let lookup = Arc::clone(&self.lookup);
-                self.asking.spawn(async move { (lease, lookup.ask(&question).await) });
+                self.asking.spawn(async move {
+                    fail_point!("before_question");
+                    let answer = lookup.ask(&question).await;
+                    fail_point!("after_question");
+                    (lease, answer)
+                });
             }
         }
         Ok(!self.asking.is_empty())
@@ -115,7 +120,10 @@ impl Lookups {
                 tracing::debug!(%id, route = self.route.name, state = %applied.state, "a lookup gave evidence");
             }
         }
-        ledger.commit().await
+        fail_point!("before_answer");
+        ledger.commit().await?;
+        fail_point!("after_answer");
+        Ok(())
     }
 
     fn hear(&mut self, lease: &Lease, answer: Answer) -> Option<(Uuid, Event)> {

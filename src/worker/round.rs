@@ -109,7 +109,12 @@ impl Round {
             ledger.keep_policy_notes(&route.name, &vetting.notes),
             ledger.keep_gates(&route.name, &gates, &gates_before)
         )?;
-        ledger.commit().await
+        fail_point!("before_claim" if !self.decided.claims.is_empty());
+        fail_point!("before_result" if !self.results.is_empty());
+        ledger.commit().await?;
+        fail_point!("after_claim" if !self.decided.claims.is_empty());
+        fail_point!("after_result" if !self.results.is_empty());
+        Ok(())
     }
 
     async fn begin(&mut self, ids: &[Uuid]) -> Result<Ledger, DbError> {

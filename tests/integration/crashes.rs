@@ -57,15 +57,6 @@ fn a_frozen_worker_does_not_overwrite_what_an_operator_settled_meanwhile() {
     provider.assert_each_once(1);
 }
 
-/// Starts a worker whose way to the database can be broken, while everything else keeps its own.
-fn worker_behind_proxy(lab: &Lab) -> (Process, Proxy) {
-    let proxy = Proxy::to(&lab.database_url);
-    lab.set("database.url", &proxy.url);
-    let worker = lab.start("worker");
-    lab.set("database.url", &lab.database_url);
-    (worker, proxy)
-}
-
 #[test]
 fn results_that_arrive_as_their_leases_end_are_never_reverted() {
     let (lab, (provider, gate)) = (Lab::new(), Provider::gated());

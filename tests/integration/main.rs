@@ -19,6 +19,8 @@ mod doctor;
 mod enqueue;
 mod explain;
 mod extending;
+#[cfg(debug_assertions)]
+mod fail_points;
 mod flow;
 mod hosts;
 mod http;
@@ -27,6 +29,7 @@ mod mail;
 mod mcp;
 mod migrations;
 mod monitoring;
+mod outages;
 mod policy;
 mod recipes;
 mod repeats;

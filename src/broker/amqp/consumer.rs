@@ -137,7 +137,12 @@ impl Feed {
 
 async fn tell(channel: &Channel, (tag, fate): Settlement) -> lapin::Result<()> {
     match fate {
-        Fate::Acknowledged => channel.basic_ack(tag, BasicAckOptions { multiple: false }).await,
+        Fate::Acknowledged => {
+            fail_point!("before_ack");
+            channel.basic_ack(tag, BasicAckOptions { multiple: false }).await?;
+            fail_point!("after_ack");
+            Ok(())
+        }
         Fate::HandedBack => channel.basic_reject(tag, BasicRejectOptions { requeue: true }).await,
     }
 }

@@ -2,6 +2,7 @@
 
 mod flow;
 mod histories;
+mod model;
 mod pairs;
 mod policy;
 mod rules;

@@ -87,9 +87,13 @@ impl World {
             }
             _ => {}
         }
-        let decision = decide(&self.record, &self.event(action)?, rules, self.now).ok()?;
+        self.apply(&self.event(action)?, rules)
+    }
+
+    pub fn apply(&mut self, event: &Event, rules: &Rules) -> Option<Decision> {
+        let decision = decide(&self.record, event, rules, self.now).ok()?;
         self.judge(&decision, rules);
-        self.reopenings += usize::from(action == Move::Reopen);
+        self.reopenings += usize::from(*event == Event::Reopen);
         self.truths.resize(decision.record.attempts as usize, Truth::Claimed);
         self.record = decision.record.clone();
         Some(decision)

@@ -60,11 +60,15 @@ impl Api {
 
     /// A callback that was signed `age` seconds ago.
     pub fn call_back(&self, route: &str, key: WebhookKey, age: i64, body: &Value) -> (u16, Value) {
+        answer(self.callback(route, key, age, body))
+    }
+
+    pub fn callback(&self, route: &str, key: WebhookKey, age: i64, body: &Value) -> RequestBuilder {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs();
         let (timestamp, body) = (now.saturating_add_signed(-age).to_string(), body.to_string());
         let signature = format!("v1,AAAA {}", key.sign("m-1", &timestamp, body.as_bytes()));
         let request = self.request(Method::POST, &format!("/v1/evidence/{route}")).header("webhook-id", "m-1");
-        answer(request.header("webhook-timestamp", timestamp).header("webhook-signature", signature).body(body))
+        request.header("webhook-timestamp", timestamp).header("webhook-signature", signature).body(body)
     }
 }
 

@@ -29,6 +29,13 @@ impl Broker {
         Some(block_on(self.channel().basic_get(queue.into(), options)).ok()??.delivery)
     }
 
+    /// Takes a message and never acknowledges it.
+    pub fn hold(&self, queue: &str) -> Channel {
+        let channel = self.channel();
+        block_on(channel.basic_get(queue.into(), Default::default())).unwrap().expect("a message");
+        channel
+    }
+
     pub fn publish(&self, queue: &str, body: &[u8]) {
         let channel = self.channel();
         block_on(async {

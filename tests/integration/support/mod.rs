@@ -32,7 +32,7 @@ pub use port::Port;
 pub use process::Process;
 pub use prometheus::Prometheus;
 pub use provider::{Gate, Provider, Reply, Request};
-pub use proxy::Proxy;
+pub use proxy::{Proxy, worker_behind_proxy};
 pub use recipe::Recipe;
 pub use server::{Server, postgres_tool};
 pub use tls::Authority;

@@ -12,7 +12,7 @@ use tokio::task::{JoinHandle, JoinSet};
 use tokio_rustls::TlsAcceptor;
 use url::Url;
 
-use super::{Authority, Port, RUNTIME, block_on};
+use super::{Authority, Lab, Port, Process, RUNTIME, block_on};
 
 pub struct Proxy {
     /// The server's URL, leading through the proxy.
@@ -164,4 +164,13 @@ impl Shared {
             }
         }
     }
+}
+
+/// Starts a worker whose way to the database can be broken, while everything else keeps its own.
+pub fn worker_behind_proxy(lab: &Lab) -> (Process, Proxy) {
+    let proxy = Proxy::to(&lab.database_url);
+    lab.set("database.url", &proxy.url);
+    let worker = lab.start("worker");
+    lab.set("database.url", &lab.database_url);
+    (worker, proxy)
 }

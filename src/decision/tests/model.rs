@@ -1,0 +1,274 @@
+//! Every order in which two workers, a relay, an operator and a provider can act on one intent, within bounds.
+//!
+//! [`World`] calls the real `decide` and judges each decision. This adds who holds what, and the faults.
+
+use stateright::{Checker, Model, Property};
+
+use super::world::{Move, Report, Truth, World, routes};
+use super::*;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum Worker {
+    Idle,
+    Sending(i32),
+    Reporting(i32),
+}
+
+/// A lookup's answer on its way. It can be heard at any later time, any number of times, or never.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+struct Answer {
+    accepted: bool,
+    asked_after_settle: bool,
+    attempts: i32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Action {
+    /// What the clock, the sweep, an operator or a callback does.
+    Outside(Move),
+    Publish,
+    LoseTicket,
+    /// The worker takes the ticket, and the broker may keep a copy.
+    Take {
+        worker: usize,
+        doubled: bool,
+    },
+    Finish(usize, Truth, Report),
+    /// If the commit is not confirmed, the worker will write its report again.
+    Store {
+        worker: usize,
+        confirmed: bool,
+    },
+    /// The worker dies, and this becomes of its request if it had one under way.
+    Crash(usize, Truth),
+    Ask,
+    Hear,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+struct System {
+    world: World,
+    workers: [Worker; 2],
+    has_ticket: bool,
+    answer: Option<Answer>,
+}
+
+/// The clock stands at zero, and every earlier time is this one, which keeps the states finite.
+fn long_ago() -> Time {
+    at(-10)
+}
+
+impl System {
+    fn act(&mut self, action: Action, rules: &Rules) {
+        let world = &mut self.world;
+        match action {
+            Action::Outside(Move::Wait) => self.age(at(20)),
+            Action::Outside(action) => drop(world.play(action, rules)),
+            Action::Publish => {
+                world.play(Move::Queue, rules);
+                self.has_ticket |= world.record.is_ready(world.now);
+            }
+            Action::LoseTicket => self.has_ticket = false,
+            Action::Take { worker, doubled } => {
+                self.has_ticket = doubled;
+                if world.play(Move::Claim, rules).is_some_and(|decision| decision.record.state == State::Attempted) {
+                    self.workers[worker] = Worker::Sending(world.record.attempts);
+                }
+            }
+            Action::Finish(worker, truth, report) => {
+                if let Worker::Sending(attempt) = self.workers[worker] {
+                    world.play(Move::End(attempt, truth, report), rules);
+                    self.workers[worker] = Worker::Reporting(attempt);
+                }
+            }
+            Action::Store { worker, confirmed } => {
+                if let Worker::Reporting(attempt) = self.workers[worker] {
+                    world.play(Move::Store(attempt), rules);
+                    self.workers[worker] = if confirmed { Worker::Idle } else { Worker::Reporting(attempt) };
+                }
+            }
+            Action::Crash(worker, truth) => {
+                if let Worker::Sending(attempt) = std::mem::replace(&mut self.workers[worker], Worker::Idle) {
+                    world.truths[attempt as usize - 1] = truth;
+                }
+            }
+            Action::Ask => self.ask(rules),
+            Action::Hear => {
+                let Some(Answer { accepted, asked_after_settle, attempts }) = self.answer else { return };
+                let asked_at = if asked_after_settle { world.now } else { long_ago() };
+                let status = if accepted { Status::Confirmed } else { Status::NotAccepted };
+                world.apply(&evidence(Source::Lookup { asked_at, attempts }, status, None), rules);
+            }
+        }
+    }
+
+    fn ask(&mut self, rules: &Rules) {
+        let World { record, truths, .. } = &self.world;
+        let asked_after_settle = record.deadline_at == Some(long_ago());
+        // The documented limit: no request is still on its way once `settle` has passed.
+        let is_beyond_limit = asked_after_settle && truths.contains(&Truth::Claimed);
+        if rules.lookup.is_some() && record.lookup_at.is_some() && !is_beyond_limit {
+            let accepted = truths.contains(&Truth::Accepted);
+            self.answer = Some(Answer { accepted, asked_after_settle, attempts: record.attempts });
+        }
+    }
+
+    /// Every time up to `passed` becomes long ago.
+    fn age(&mut self, passed: Time) {
+        let Record { due_at, first_attempt_at, started_at, deadline_at, lookup_at, replay_at, since, .. } =
+            &mut self.world.record;
+        let times = [due_at, first_attempt_at, started_at, deadline_at, lookup_at, replay_at];
+        times.into_iter().flatten().chain([since]).filter(|time| **time <= passed).for_each(|time| *time = long_ago());
+    }
+
+    /// Makes equal the states that differ in nothing that can matter later.
+    fn canonical(mut self) -> Self {
+        self.age(self.world.now);
+        self.workers.sort();
+        // An attempt that made no request is remembered, since it does not count against the budget.
+        let is_held = |attempt| self.workers.contains(&Worker::Reporting(attempt));
+        self.world.reports.retain(|&(attempt, report)| report == Report::Unsent || is_held(attempt));
+        self
+    }
+
+    /// With a lookup, doubt too must end. Without one, it waits for a person.
+    fn is_at_rest(&self, rules: &Rules) -> bool {
+        let record = &self.world.record;
+        let awaits_person = record.state == State::Unresolved && rules.lookup.is_none() && record.replay_at.is_none();
+        self.workers == [Worker::Idle; 2] && (!record.state.is_open() || awaits_person)
+    }
+
+    /// Everyone but the operator takes turns, with no fault, while the provider always gives this reply.
+    fn comes_to_rest(&self, truth: Truth, report: Report, rules: &Rules) -> bool {
+        use Action::*;
+        let mut system = self.clone();
+        let finish = |worker| [Finish(worker, truth, report), Store { worker, confirmed: true }];
+        for _ in 0..2 * rules.max_attempts + 2 {
+            finish(0).into_iter().chain(finish(1)).for_each(|action| system.act(action, rules));
+            if system.is_at_rest(rules) {
+                return system.world.broken.is_none();
+            }
+            for action in [Outside(Move::Wait), Outside(Move::Lapse), Ask, Hear, Publish] {
+                system.act(action, rules);
+            }
+            if system.has_ticket {
+                system.act(Take { worker: 0, doubled: false }, rules);
+            }
+        }
+        false
+    }
+}
+
+struct Fleet {
+    rules: Rules,
+    most_attempts: i32,
+}
+
+impl Model for Fleet {
+    type State = System;
+    type Action = Action;
+
+    fn init_states(&self) -> Vec<System> {
+        vec![System { world: World::new(), workers: [Worker::Idle; 2], has_ticket: false, answer: None }.canonical()]
+    }
+
+    fn actions(&self, system: &System, actions: &mut Vec<Action>) {
+        use Action::*;
+        actions.extend([Outside(Move::Wait), Publish]);
+        actions.extend(system.has_ticket.then_some(LoseTicket));
+        actions.extend(self.rules.lookup.map(|_| Ask));
+        actions.extend(system.answer.map(|_| Hear));
+        for action in system.world.moves() {
+            match action {
+                Move::Lapse | Move::Cancel | Move::Abandon | Move::Reopen | Move::Operator(_) | Move::Callback(_) => {
+                    actions.push(Outside(action));
+                }
+                Move::End(attempt, truth, report) => {
+                    let worker = system.workers.iter().position(|worker| *worker == Worker::Sending(attempt));
+                    actions.extend(worker.map(|worker| Finish(worker, truth, report)));
+                }
+                _ => {}
+            }
+        }
+        for (worker, doing) in system.workers.iter().enumerate() {
+            match doing {
+                Worker::Idle if system.has_ticket => {
+                    actions.extend([false, true].map(|doubled| Take { worker, doubled }))
+                }
+                Worker::Idle => {}
+                Worker::Sending(_) => actions.extend([Crash(worker, Truth::Accepted), Crash(worker, Truth::Refused)]),
+                Worker::Reporting(_) => {
+                    actions.extend([false, true].map(|confirmed| Store { worker, confirmed }));
+                    actions.push(Crash(worker, Truth::Refused));
+                }
+            }
+        }
+    }
+
+    fn next_state(&self, system: &System, action: Action) -> Option<System> {
+        let mut next = system.clone();
+        next.act(action, &self.rules);
+        (next != *system).then(|| next.canonical())
+    }
+
+    fn within_boundary(&self, system: &System) -> bool {
+        let World { record, reopenings, broken, .. } = &system.world;
+        broken.is_some() || (record.attempts <= self.most_attempts && *reopenings <= 1)
+    }
+
+    fn properties(&self) -> Vec<Property<Self>> {
+        vec![
+            Property::<Self>::always("no promise is broken", |_, system| system.world.broken.is_none()),
+            // Stated of every state, because the checker's own `eventually` passes over cycles.
+            Property::<Self>::always("work ends once faults stop", |fleet, system| {
+                let replies = [(Truth::Accepted, Report::Accepted), (Truth::Refused, Report::Deferred)];
+                replies.into_iter().all(|(truth, report)| system.comes_to_rest(truth, report, &fleet.rules))
+            }),
+            Property::<Self>::sometimes("both workers are busy", |_, system| !system.workers.contains(&Worker::Idle)),
+            Property::<Self>::sometimes("doubt ends in an accepted second attempt", |_, System { world, .. }| {
+                world.record.times_unresolved > 0
+                    && world.record.state.is_accepted()
+                    && world.truths == [Truth::Refused, Truth::Accepted]
+            }),
+            Property::<Self>::sometimes("the budget runs out", |_, system| {
+                system.world.record.reason == Reason::ATTEMPTS_EXHAUSTED
+            }),
+        ]
+    }
+}
+
+fn check(rules: Rules, most_attempts: i32) {
+    let fleet = Fleet { rules: Rules { max_attempts: 2, ..rules }, most_attempts };
+    let checker = fleet.checker().finish_when(stateright::HasDiscoveries::AnyFailures).spawn_bfs().join();
+    println!("{} states, to a depth of {}", checker.unique_state_count(), checker.max_depth());
+    for property in checker.model().properties() {
+        let path = checker.discovery(property.name).filter(|_| property.expectation.discovery_is_failure());
+        if let Some(path) = path {
+            panic!(
+                "not true: {} ({:?}), after {:?}",
+                property.name,
+                path.last_state().world.broken,
+                path.clone().into_actions()
+            );
+        }
+    }
+    checker.assert_properties();
+}
+
+#[test]
+fn a_plain_route_keeps_its_promises_in_every_order() {
+    let [plain, ..] = routes();
+    check(plain, 3);
+}
+
+#[test]
+fn a_route_with_a_lookup_keeps_its_promises_in_every_order() {
+    let [_, with_lookup, _] = routes();
+    check(with_lookup, 2);
+}
+
+#[test]
+fn a_route_that_replays_keeps_its_promises_in_every_order() {
+    let [.., replaying] = routes();
+    check(replaying, 2);
+}
