@@ -40,10 +40,12 @@ keep_servers() {
 
 # Sets DATABASE_URL and AMQP_URL: as given, else to the kept servers, else to ones that end with this script.
 # POSTGRES_SETTINGS, if set, are lines for postgresql.conf, and the kept servers are then passed over.
+# DEV_SERVERS is the folder of those that it starts.
 use_servers() {
   local name home
   home=$(mktemp -d "$STATE/run.XXXXXX")
   chmod 755 "$home"
+  export DEV_SERVERS=$home
   at_exit rm -rf "$home"
   mkdir "$home/postgres"
   echo "${POSTGRES_SETTINGS:-}" >"$home/postgres/extra.conf"

@@ -1,0 +1,108 @@
+//! Runs the hosts and the faults, and then waits for the work to end.
+
+use std::mem;
+use std::thread::{self, Scope, ScopedJoinHandle};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use crate::checker::Order;
+use crate::database::Database;
+use crate::faults::{Fault, World};
+use crate::workload::{HOSTS, ROUTES};
+use crate::{Options, clock, people};
+
+/// Repeats and what is never approved don't reach the provider, and a few intents always wait in doubt.
+const SHARE_THAT_FLOWS: f64 = 0.96;
+/// How far a fault may fall behind the hosts' pace while it waits for the provider to see its share.
+const PATIENCE: f64 = 1.25;
+/// Nothing flows while a server is down, so few faults are spent on that time.
+const OUTAGE_SLOWDOWN: u32 = 8;
+
+pub struct Course {
+    pub faults_took: Duration,
+    pub all_took: Duration,
+    /// How many intents had reached the provider when the faults ended.
+    pub seen_under_faults: usize,
+}
+
+pub fn run(options: &Options, world: &World, orders: &[Order], faults: &[Fault]) -> Result<Course> {
+    let start = Instant::now();
+    thread::scope(|threads| {
+        let mut helpers = Vec::new();
+        for number in 0..HOSTS {
+            let database = Database::at(world.hosts.address.port());
+            helpers.push(spawn(threads, move || people::host(number, options, database)));
+        }
+        let operator = spawn(threads, || people::operator(&world.provider, Database::at(world.postgres.port)));
+
+        let (mut waited, mut lap) = (Duration::ZERO, start);
+        for (index, fault) in faults.iter().enumerate() {
+            let share = (fault.place * SHARE_THAT_FLOWS * orders.len() as f64) as usize;
+            let latest = options.flow().mul_f64(fault.place * PATIENCE);
+            clock::wait_until(|| {
+                let passed = mem::replace(&mut lap, Instant::now()).elapsed();
+                let is_outage = world.postgres.is_down() || world.rabbitmq.is_down();
+                waited += if is_outage { passed / OUTAGE_SLOWDOWN } else { passed };
+                world.provider.intents_seen() > share || waited > latest
+            });
+            if clock::is_over() {
+                break;
+            }
+            let (time, seen, name) = (start.elapsed().as_secs_f64(), world.provider.intents_seen(), fault.kind.name);
+            eprintln!("{time:6.1} s  {seen:>8} sent  fault {}: {name}", index + 1);
+            helpers.push(spawn(threads, move || fault.strike(world).context(name)));
+        }
+        clock::pause(Duration::from_secs(1));
+        clock::wait_until(|| start.elapsed() > options.flow());
+        clock::calm();
+        world.provider.calm();
+        threads.spawn(|| {
+            clock::pause(Duration::from_secs(options.drain));
+            clock::end();
+        });
+        let (faults_took, seen_under_faults) = (start.elapsed(), world.provider.intents_seen());
+
+        let mut errors: Vec<_> = helpers.into_iter().filter_map(error_of).collect();
+        if errors.is_empty() {
+            eprintln!("{:6.1} s  the faults are over", start.elapsed().as_secs_f64());
+            errors.extend(drain(world, orders).err());
+        }
+        clock::end();
+        errors.extend(error_of(operator));
+        let course = Course { faults_took, all_took: start.elapsed(), seen_under_faults };
+        // One thread's error cuts the others short, and only it is the cause.
+        errors.into_iter().min_by_key(|error| error.is::<clock::CutShort>()).map_or(Ok(course), Err)
+    })
+}
+
+/// An error ends the campaign.
+fn spawn<'scope>(
+    threads: &'scope Scope<'scope, '_>,
+    work: impl FnOnce() -> Result<()> + Send + 'scope,
+) -> ScopedJoinHandle<'scope, Result<()>> {
+    threads.spawn(|| work().inspect_err(|_| clock::end()))
+}
+
+fn error_of(thread: ScopedJoinHandle<'_, Result<()>>) -> Option<anyhow::Error> {
+    thread.join().expect("a thread panicked").err()
+}
+
+/// Waits until only the forbidden intents are open. If time runs out first, the checker reports the rest.
+fn drain(world: &World, orders: &[Order]) -> Result<()> {
+    let forbidden = orders.iter().filter(|order| order.forbidden).count() as i64;
+    let is_done = "select count(*) <= $2 and coalesce(bool_and(state = 'held'), true) from (
+                       select state from sendproof.intents
+                       where route = any ($1) and state in ('pending', 'queued', 'held', 'attempted', 'unresolved')
+                       limit $2::bigint + 1) open";
+    let mut database = Database::at(world.postgres.port);
+    while !clock::is_over() {
+        world.members().try_for_each(|member| member.ensure_running())?;
+        match database.insist(async |client| client.query_one(is_done, &[&&ROUTES[..], &forbidden]).await) {
+            Ok(row) if row.get(0) => break,
+            Err(error) if !error.is::<clock::CutShort>() => return Err(error),
+            _ => clock::pause(Duration::from_secs(1)),
+        }
+    }
+    Ok(())
+}

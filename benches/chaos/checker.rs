@@ -1,0 +1,144 @@
+//! Judges a campaign from three accounts: the hosts', the provider's and the database's.
+//! It shares no code with sendproof. Its tests are in tests/chaos_checker.rs.
+
+use std::collections::HashMap;
+
+use uuid::Uuid;
+
+/// What a host committed. Its place in the list is its key, and its order within its lane.
+#[derive(Clone, Copy)]
+pub struct Order {
+    /// The payload's number. A repeat has that of the order that it repeats.
+    pub message: u32,
+    /// The ordering key.
+    pub lane: Option<u32>,
+    pub max_attempts: u32,
+    /// It needs an approval that is never given.
+    pub forbidden: bool,
+}
+
+/// A line of the provider's ledger.
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub id: Uuid,
+    pub message: u32,
+    pub outcome: Outcome,
+}
+
+/// What the provider did, whatever it answered.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outcome {
+    Accepted,
+    Rejected,
+    NotTaken,
+}
+
+/// A row of `sendproof.intents`.
+pub struct Record {
+    pub id: Uuid,
+    pub key: u32,
+    pub state: String,
+    pub reason: String,
+    pub attempts: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Breach {
+    Duplicate,
+    Loss,
+    FalseFailed,
+    OutOfOrder,
+    Uncommitted,
+    Unapproved,
+}
+
+#[derive(Debug)]
+pub struct Violation {
+    pub breach: Breach,
+    pub id: Option<Uuid>,
+    pub detail: String,
+}
+
+/// What the provider saw of one intent.
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    requests: u32,
+    accepted: bool,
+    rejected: bool,
+}
+
+pub fn check(orders: &[Order], ledger: &[Request], records: &[Record]) -> Vec<Violation> {
+    let mut violations = Vec::new();
+    let mut report = |breach, id, detail| violations.push(Violation { breach, id, detail });
+
+    let mut stored = vec![None; orders.len()];
+    let mut keys = HashMap::with_capacity(records.len());
+    for record in records {
+        let (id, key) = (Some(record.id), record.key as usize);
+        match stored.get_mut(key) {
+            None => report(Breach::Uncommitted, id, format!("no host committed key {key}")),
+            Some(Some(_)) => report(Breach::Duplicate, id, format!("key {key} is stored twice")),
+            Some(place) => {
+                *place = Some(record);
+                keys.insert(record.id, key);
+            }
+        }
+    }
+
+    let mut seen = vec![Seen::default(); orders.len()];
+    let mut delivered = vec![false; orders.len()];
+    let mut fronts = HashMap::new();
+    for request in ledger {
+        let id = Some(request.id);
+        let Some(&key) = keys.get(&request.id).filter(|&&key| orders[key].message == request.message) else {
+            report(Breach::Uncommitted, id, format!("no intent has this id and message {}", request.message));
+            continue;
+        };
+        seen[key].requests += 1;
+        seen[key].rejected |= request.outcome == Outcome::Rejected;
+        if request.outcome == Outcome::Accepted {
+            seen[key].accepted = true;
+            if std::mem::replace(&mut delivered[request.message as usize], true) {
+                report(Breach::Duplicate, id, format!("message {} was accepted again", request.message));
+            }
+        }
+        if let Some(lane) = orders[key].lane {
+            let front = fronts.entry(lane).or_insert(key);
+            if key < *front {
+                report(Breach::OutOfOrder, id, format!("key {key} arrived after key {front}"));
+            }
+            *front = key.max(*front);
+        }
+    }
+
+    for (key, order) in orders.iter().enumerate() {
+        let Some(record) = stored[key] else {
+            report(Breach::Loss, None, format!("key {key} was committed, and is not in the database"));
+            continue;
+        };
+        if let Some((breach, but)) = judge(order, record, seen[key], delivered[order.message as usize]) {
+            report(breach, Some(record.id), format!("key {key} is {} ({}), but {but}", record.state, record.reason));
+        }
+    }
+    violations
+}
+
+fn judge(order: &Order, record: &Record, seen: Seen, is_delivered: bool) -> Option<(Breach, &'static str)> {
+    if order.forbidden && seen.requests > 0 {
+        return Some((Breach::Unapproved, "it was sent with no approval"));
+    }
+    if seen.requests > record.attempts {
+        return Some((Breach::Uncommitted, "the provider saw more requests than it has attempts"));
+    }
+    match (record.state.as_str(), record.reason.as_str()) {
+        ("acknowledged", _) => (!seen.accepted).then_some((Breach::Loss, "the provider never accepted it")),
+        ("failed" | "cancelled", _) if seen.accepted => Some((Breach::FalseFailed, "the provider accepted it")),
+        ("failed", "rejected") => (!seen.rejected).then_some((Breach::FalseFailed, "the provider never rejected it")),
+        ("failed", _) => {
+            (record.attempts < order.max_attempts).then_some((Breach::FalseFailed, "it has attempts left"))
+        }
+        ("cancelled", "repeat") => (!is_delivered).then_some((Breach::Loss, "what it repeats was never accepted")),
+        ("held", "approval_required") if order.forbidden => None,
+        _ => Some((Breach::Loss, "it should have reached an outcome")),
+    }
+}

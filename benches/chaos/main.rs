@@ -1,0 +1,110 @@
+//! The campaign behind `./dev chaos`. docs/chaos.md gives the method.
+
+mod campaign;
+mod checker;
+mod clock;
+mod database;
+mod faults;
+mod fleet;
+mod link;
+mod people;
+mod provider;
+mod report;
+mod workload;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Parser, value_parser};
+use tempfile::TempDir;
+use tokio::runtime::{Builder, Runtime};
+
+use faults::World;
+use fleet::{Member, Program, Server};
+use link::Link;
+use provider::Provider;
+
+const WORKERS: usize = 3;
+const RELAYS: usize = 2;
+const INTENTS_A_SECOND: u64 = 3500;
+
+/// Sends intents through real processes and private servers while faults strike. Exits 1 if a promise is broken.
+#[derive(Parser)]
+#[command(bin_name = "./dev chaos")]
+struct Options {
+    /// Decides the faults, and how the hosts and the provider behave
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// How many intents the hosts commit
+    #[arg(long, default_value_t = 100_000, value_parser = value_parser!(u32).range(1..=20_000_000))]
+    intents: u32,
+    /// How many faults strike; the first 16 are one of each kind
+    #[arg(long, default_value_t = 50, value_parser = value_parser!(u32).range(..=10_000))]
+    faults: u32,
+    /// How long the hosts take over it [default: 1 for every 3,500 intents, and at least 16]
+    #[arg(long, value_parser = value_parser!(u64).range(1..=36_000))]
+    seconds: Option<u64>,
+    /// How many seconds the work may go on after the faults; what is open then counts as lost
+    #[arg(long, default_value_t = 120, value_parser = value_parser!(u64).range(1..=36_000))]
+    drain: u64,
+    /// The binary to try
+    #[arg(long, env = "SENDPROOF_BIN")]
+    binary: PathBuf,
+    #[arg(long, env = "DEV_SERVERS", hide = true)]
+    servers: PathBuf,
+    /// Cargo passes it to every benchmark.
+    #[arg(long = "bench", hide = true)]
+    _bench: bool,
+}
+
+impl Options {
+    fn flow(&self) -> Duration {
+        Duration::from_secs(self.seconds.unwrap_or((u64::from(self.intents) / INTENTS_A_SECOND).max(16)))
+    }
+}
+
+/// One thread, to leave the processor to what is being tried.
+static RUNTIME: LazyLock<Runtime> =
+    LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).enable_all().build().expect("a runtime"));
+
+fn promises_hold(options: &Options, program: &Program) -> Result<bool> {
+    let (postgres, rabbitmq) =
+        (Server::find(&options.servers, "postgres")?, Server::find(&options.servers, "rabbitmq")?);
+    let (provider, address) = Provider::start(options.seed)?;
+    fs::write(program.folder.join("sendproof.toml"), workload::configuration(address))?;
+    fleet::run(program.command(postgres.port).arg("migrate"))?;
+
+    let start = |role, count| -> Result<Vec<_>> {
+        (1..=count).map(|number| Member::start(program, role, number, &postgres, &rabbitmq)).collect()
+    };
+    let (workers, relays, hosts) = (start("worker", WORKERS)?, start("relay", RELAYS)?, Link::to(postgres.port)?);
+    let (stops, clean_stops) = Default::default();
+    let mut world = World { workers, relays, postgres, rabbitmq, hosts, provider, stops, clean_stops };
+    let orders: Vec<_> = (0..options.intents).map(workload::order).collect();
+    let faults = faults::schedule(options.seed, options.faults as usize);
+
+    let interrupt = RUNTIME.spawn(async { tokio::signal::ctrl_c().await.map(|()| clock::end()) });
+    let course = campaign::run(options, &world, &orders, &faults);
+    ensure!(!interrupt.is_finished(), "interrupted");
+    // Nothing may change while the accounts are read.
+    world.workers.clear();
+    world.relays.clear();
+    RUNTIME.block_on(report::judge(options, program, &world, &orders, &faults, &course?))
+}
+
+fn main() -> Result<ExitCode> {
+    let options = Options::parse();
+    let binary = options.binary.canonicalize();
+    let binary = binary.with_context(|| format!("there is no binary at {}", options.binary.display()))?;
+    let folder = TempDir::with_prefix("sendproof-chaos-")?;
+    let held = promises_hold(&options, &Program { binary, folder: folder.path().into() });
+    if let Ok(true) = held {
+        return Ok(ExitCode::SUCCESS);
+    }
+    eprintln!("\nThe campaign failed. The processes' logs are in {}", folder.keep().display());
+    held.map(|_| ExitCode::FAILURE)
+}

@@ -1,0 +1,161 @@
+//! Reads the database's account, has it judged, and prints the figures as Markdown.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
+
+use anyhow::{Context, Result};
+use futures_util::TryStreamExt;
+use serde::Deserialize;
+use tokio_postgres::{Client, Row};
+use uuid::Uuid;
+
+use crate::campaign::Course;
+use crate::checker::{Breach, Order, Outcome, Record, Violation, check};
+use crate::faults::{Fault, KINDS, World};
+use crate::fleet::Program;
+use crate::{Options, database};
+
+const EXAMPLES: usize = 5;
+const BREACHES: [(Breach, &str); 6] = [
+    (Breach::Duplicate, "duplicates"),
+    (Breach::Loss, "losses"),
+    (Breach::FalseFailed, "false `failed`"),
+    (Breach::OutOfOrder, "order violations"),
+    (Breach::Uncommitted, "sent without a commit"),
+    (Breach::Unapproved, "sent without approval"),
+];
+
+/// Each stay in `unresolved`, by its reason and by what ended it. The last row is the total.
+const DOUBT: &str = "
+    with steps as (
+        select intent_id, seq, at, state, reason, source, lag(state) over (partition by intent_id order by seq) as was
+        from sendproof.transitions
+        where intent_id in (select intent_id from sendproof.transitions where state = 'unresolved')
+    ), stays as (
+        select intent_id, state, reason,
+               case when lead(at) over later is null then 'nothing' else coalesce(lead(source) over later, 'worker') end as ender,
+               extract(epoch from coalesce(lead(at) over later, now()) - at)::float8 as seconds
+        from steps where state is distinct from was
+        window later as (partition by intent_id order by seq)
+    )
+    select coalesce('`' || reason || '`', 'all'), coalesce(ender, ''), count(distinct intent_id),
+           coalesce(percentile_disc(array[0.5, 0.99, 1]) within group (order by seconds), '{0,0,0}')
+    from stays where state = 'unresolved'
+    group by grouping sets ((reason, ender), ()) order by reason, ender";
+
+#[derive(Deserialize)]
+struct Audit {
+    intents: usize,
+    steps: usize,
+    faulty: usize,
+    faults: Vec<serde_json::Value>,
+}
+
+/// Says whether every promise held.
+pub async fn judge(
+    options: &Options,
+    program: &Program,
+    world: &World,
+    orders: &[Order],
+    faults: &[Fault],
+    course: &Course,
+) -> Result<bool> {
+    let mut verify = program.command(world.postgres.port);
+    let auditing = tokio::task::spawn_blocking(move || verify.args(["audit", "verify", "--json"]).output());
+    let client = database::connect(world.postgres.port).await?;
+    let (records, doubt) = tokio::try_join!(records(&client), client.query(DOUBT, &[]))?;
+    let ledger = world.provider.ledger();
+    let violations = check(orders, &ledger, &records);
+    let output = auditing.await??;
+    let audit: Audit = serde_json::from_slice(&output.stdout)
+        .with_context(|| format!("audit verify failed: {}", String::from_utf8_lossy(&output.stderr)))?;
+    let unaudited = records.len().abs_diff(audit.intents);
+
+    let Options { seed, intents, .. } = options;
+    let accepted = ledger.iter().filter(|request| request.outcome == Outcome::Accepted).count();
+    println!(
+        "\n`./dev chaos --seed {seed} --intents {intents} --faults {} --seconds {}`",
+        faults.len(),
+        options.flow().as_secs()
+    );
+    println!(
+        "\nThe faults took {} s, and the work ended {} s later. The provider saw {} requests for {} intents, and accepted {accepted}.",
+        course.faults_took.as_secs(),
+        (course.all_took - course.faults_took).as_secs(),
+        ledger.len(),
+        world.provider.intents_seen(),
+    );
+    println!(
+        "It had seen {} of those intents when the faults ended. In rolling restarts, {} of {} processes exited 0 in time.",
+        course.seen_under_faults,
+        world.clean_stops.load(Relaxed),
+        world.stops.load(Relaxed),
+    );
+
+    heading(&["violation", "count"]);
+    for (breach, name) in BREACHES {
+        println!("| {name} | {} |", violations.iter().filter(|found| found.breach == breach).count());
+    }
+    println!("| faulty or missed in `audit verify`, of {} steps | {} |", audit.steps, audit.faulty + unaudited);
+    print_outcomes(&records);
+    print_doubt(&doubt);
+    heading(&["fault", "count"]);
+    for kind in &KINDS {
+        println!("| {} | {} |", kind.name, faults.iter().filter(|fault| fault.kind.name == kind.name).count());
+    }
+
+    print_examples(&client, &violations).await?;
+    audit.faults.iter().take(EXAMPLES).for_each(|fault| eprintln!("audit verify: {fault}"));
+    Ok(violations.is_empty() && output.status.success() && audit.faulty + unaudited == 0)
+}
+
+async fn records(client: &Client) -> Result<Vec<Record>, tokio_postgres::Error> {
+    let rows = client.query_raw("select id, key::int, state, reason, attempts from sendproof.intents", [0; 0]).await?;
+    let record = |row: Row| Record {
+        id: row.get(0),
+        key: row.get::<_, i32>(1) as u32,
+        state: row.get(2),
+        reason: row.get(3),
+        attempts: row.get::<_, i32>(4) as u32,
+    };
+    rows.map_ok(record).try_collect().await
+}
+
+fn heading(columns: &[&str]) {
+    println!("\n| {} |\n|{}", columns.join(" | "), " --- |".repeat(columns.len()));
+}
+
+fn print_outcomes(records: &[Record]) {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for record in records {
+        *counts.entry((&record.state, &record.reason)).or_default() += 1;
+    }
+    heading(&["ended as", "reason", "intents"]);
+    for ((state, reason), count) in counts {
+        println!("| `{state}` | `{reason}` | {count} |");
+    }
+}
+
+fn print_doubt(rows: &[Row]) {
+    heading(&["unresolved for", "settled by", "intents", "median", "99th percentile", "longest"]);
+    for row in rows {
+        let (reason, ender, count): (&str, &str, i64) = (row.get(0), row.get(1), row.get(2));
+        let times: Vec<_> = row.get::<_, Vec<f64>>(3).iter().map(|seconds| format!("{seconds:.1} s")).collect();
+        println!("| {reason} | {ender} | {count} | {} |", times.join(" | "));
+    }
+}
+
+/// With their histories, since the database ends with the command.
+async fn print_examples(client: &Client, violations: &[Violation]) -> Result<()> {
+    let history = "select concat_ws(' ', at, state, reason, attempt, verdict, source, owner)
+                   from sendproof.transitions where intent_id = $1 order by seq";
+    for (breach, name) in BREACHES {
+        for found in violations.iter().filter(|found| found.breach == breach).take(EXAMPLES) {
+            eprintln!("\n{name}: {} {}", found.id.as_ref().map(Uuid::to_string).unwrap_or_default(), found.detail);
+            for step in client.query(history, &[&found.id]).await? {
+                eprintln!("    {}", step.get::<_, &str>(0));
+            }
+        }
+    }
+    Ok(())
+}
