@@ -10,6 +10,7 @@ source "$(dirname "$0")/common.sh"
 
 SERVER=$1 FOLDER=$2 PORT=$3 ACTION=$4
 export LC_ALL=C.UTF-8
+[[ -z ${DEV_UNPACKED_LIBRARIES:-} ]] || export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$DEV_UNPACKED_LIBRARIES
 mkdir -p "$FOLDER"
 cd "$FOLDER" || exit
 

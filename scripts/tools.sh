@@ -46,6 +46,26 @@ debian_install() {
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$1" >&2
 }
 
+UNPACKED=$STATE/packages/unpacked
+export DEV_UNPACKED_LIBRARIES=$UNPACKED/usr/lib/postfix:$UNPACKED/usr/lib/$HOSTTYPE-linux-gnu
+
+# debian_unpack PACKAGE: with the libraries and runtimes that the system lacks. Installing it would start a service.
+debian_unpack() {
+  local downloads=$UNPACKED/downloads/$1 parts package
+  [[ ! -f $downloads/.complete ]] || return 0
+  have apt-get || die "$1 comes from a Debian package, so this needs Debian or Ubuntu"
+  say "unpacking Debian's $1"
+  mkdir -p "$downloads"
+  ((UID != 0)) || apt-get update -qq >&2
+  mapfile -t parts < <(apt-get install --simulate --no-install-recommends "$1" |
+    awk '/^Inst (lib|erlang-|postgresql-(client-)?[0-9])/ { print $2 }')
+  (cd "$downloads" && apt-get download -qq "$1" "${parts[@]}" >&2)
+  for package in "$downloads"/*.deb; do dpkg-deb --extract "$package" "$UNPACKED"; done
+  # Erlang's launchers have their own place written into them.
+  find "$UNPACKED" -type f -path '*/erlang/*bin/erl' -exec sed -i "s|ROOTDIR=/usr/lib|ROOTDIR=$UNPACKED/usr/lib|" {} +
+  touch "$downloads/.complete"
+}
+
 # need PROGRAM CONDA_PACKAGE [DEBIAN_PACKAGE]: puts the program on PATH.
 need() {
   if have "$1"; then
@@ -79,6 +99,12 @@ need_rust() {
   have cc || exclusively install debian_install build-essential
 }
 
+need_pgbouncer() {
+  ! have pgbouncer || return 0
+  exclusively install debian_unpack pgbouncer
+  PATH=$PATH:$UNPACKED/usr/sbin
+}
+
 # These two export where the programs are, for scripts/server.sh.
 need_postgres() {
   if [[ $PACKAGES == conda ]]; then
@@ -86,8 +112,12 @@ need_postgres() {
     exclusively install conda_install "$spec"
     DEV_POSTGRES_BIN=$(conda_prefix "$spec")/bin
   else
-    compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || exclusively install debian_install postgresql
-    DEV_POSTGRES_BIN=$(dirname "$(printf '%s\n' /usr/lib/postgresql/*/bin/initdb | sort -V | tail -1)")
+    local root=
+    if ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null; then
+      exclusively install debian_unpack postgresql
+      root=$UNPACKED
+    fi
+    DEV_POSTGRES_BIN=$(dirname "$(printf '%s\n' "$root"/usr/lib/postgresql/*/bin/initdb | sort -V | tail -1)")
   fi
   export DEV_POSTGRES_BIN
 }
@@ -99,7 +129,11 @@ need_rabbitmq() {
     DEV_RABBITMQ_BIN=$(conda_prefix "$spec")/lib/rabbitmq/sbin DEV_ERLANG_BIN=$(conda_prefix "$spec")/bin
   else
     DEV_RABBITMQ_BIN=/usr/lib/rabbitmq/bin DEV_ERLANG_BIN=/usr/bin
-    [[ -x $DEV_RABBITMQ_BIN/rabbitmq-server ]] || exclusively install debian_install rabbitmq-server
+    if [[ ! -x $DEV_RABBITMQ_BIN/rabbitmq-server ]]; then
+      exclusively install debian_unpack rabbitmq-server
+      DEV_RABBITMQ_BIN=$UNPACKED$DEV_RABBITMQ_BIN
+      [[ -x /usr/bin/erl ]] || DEV_ERLANG_BIN=$UNPACKED/usr/bin
+    fi
   fi
   export DEV_RABBITMQ_BIN DEV_ERLANG_BIN
 }

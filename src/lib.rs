@@ -10,6 +10,8 @@ mod fail_points;
 
 mod amqp;
 mod api;
+#[cfg(test)]
+mod arbitrary;
 mod broker;
 mod cli;
 mod config;

@@ -69,3 +69,23 @@ pub(crate) fn sign(signers: &[Signer], id: &str, body: &[u8], headers: &mut Head
 fn now() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
 }
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn only_the_signed_body_and_a_header_with_its_signature_pass(
+        body in arbitrary::bytes(&["{}"]),
+        header in proptest::sample::select(vec![ID, TIMESTAMP, SIGNATURE]),
+        forged in arbitrary::bytes(&["v1,AAAA v1a,BBBB", "18446744073709551615", "-1"]),
+    ) {
+        let signers = [Signer::new(&Secret::literal(STANDARD.encode([7; 32]))).unwrap()];
+        let mut headers = HeaderMap::new();
+        sign(&signers, "message-1", &body, &mut headers);
+        prop_assert_eq!(signers[0].verify(&headers, &body), Ok(()));
+        prop_assert!(signers[0].verify(&headers, &[&body[..], b" "].concat()).is_err());
+        if let Ok(forged) = HeaderValue::from_bytes(&forged) {
+            headers.insert(header, forged);
+            prop_assert!(signers[0].verify(&headers, &body).is_err());
+        }
+    }
+}

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Check formatting, and lint the Rust, the shell scripts, the Python and the JavaScript
+# Check formatting, and lint the Rust, its documentation and dependencies, the shell scripts, the Python and the JavaScript
 source scripts/languages.sh
 
 need_rust
@@ -7,6 +7,9 @@ need shellcheck shellcheck shellcheck
 shellcheck --external-sources dev .ci/run scripts/*.sh scripts/commands/*.sh deploy/image/*.sh
 cargo fmt --check
 cargo clippy --locked --all-targets -- -D warnings
+RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --lib
+need cargo-deny cargo-deny
+cargo-deny --locked check bans licenses sources
 
 need_python_packages
 ruff format --no-cache --check --exclude '*.md'

@@ -6,6 +6,7 @@ need_rust
 # Some tests start a server of their own, even where the URLs are given.
 need_postgres
 need_rabbitmq
+need_pgbouncer
 # conda-forge's Prometheus comes without promtool.
 PACKAGES=debian need promtool prometheus prometheus
 need prometheus prometheus prometheus

@@ -128,3 +128,22 @@ mod tests {
         }
     }
 }
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn any_text_is_refused_or_has_a_vhost_and_a_heartbeat(
+        url in arbitrary::text(&["amqp://app:pw@mq:5672/%2f?heartbeat=5&frame_max=8192", "amqps://[::1]/shop"])
+    ) {
+        if let Ok(uri) = parse(&url) {
+            prop_assert!(!uri.vhost.is_empty() && matches!(uri.query.heartbeat, Some(1..=MAX_HEARTBEAT_SECONDS)));
+        }
+    }
+
+    #[test]
+    fn no_unescaped_password_is_shown(middle in arbitrary::text(&["p@ss:/?#&=", "12/a?b=c"])) {
+        let uri = parse(&format!("amqp://app:SECRET{middle}SECRET@mq/shop"));
+        let shown = uri.map_or_else(|error| error, |uri| describe(&uri));
+        prop_assert!(!shown.to_uppercase().contains("SECRET"), "{shown}");
+    }
+}

@@ -8,6 +8,7 @@ use uuid::Uuid;
 
 use crate::database::DbError;
 use crate::decision::State;
+use crate::decision::schema::StateSchema;
 use crate::operations::Failure;
 use crate::store::Enqueued;
 
@@ -29,6 +30,7 @@ pub(super) struct About {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<StateSchema>)]
     pub state: Option<State>,
     /// The place in its batch, from 0, of the intent whose key is taken.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -7,6 +7,7 @@ use utoipa::IntoParams;
 use uuid::Uuid;
 
 use super::problem::Problem;
+use crate::decision::schema::StateSchema;
 use crate::decision::{State, Time};
 use crate::operations::Guards;
 use crate::store::Filter;
@@ -63,7 +64,7 @@ pub(super) struct Selection {
     id: Vec<Uuid>,
     #[param(required = false)]
     route: Vec<String>,
-    #[param(required = false)]
+    #[param(required = false, value_type = Vec<StateSchema>)]
     state: Vec<State>,
     /// Such as `worker_lost`.
     #[param(required = false)]
@@ -138,5 +139,22 @@ impl FromQuery for Paging {
 impl FromQuery for Guards {
     fn take(query: &mut Query) -> Result<Self, Problem> {
         Ok(Self { dry_run: query.one("dry_run")?.unwrap_or(false), expect: query.one("expect")? })
+    }
+}
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn no_parameter_is_passed_over(
+        text in arbitrary::text(&["state=held&route=a&http_status=500&limit=10", "since=2026-01-01T00:00:00Z&key=%FF"])
+    ) {
+        if let Ok((given, paging)) = Query::parse::<(Selection, Paging)>(&text) {
+            let lists = given.id.len() + given.route.len() + given.state.len() + given.reason.len();
+            let texts = [given.destination, given.key, given.sender].iter().flatten().count();
+            let others = [given.since, given.until].iter().flatten().count() + given.http_status.iter().count();
+            let names = url::form_urlencoded::parse(text.as_bytes()).filter(|(name, _)| name != "limit" && name != "after");
+            prop_assert_eq!(lists + texts + others, names.count());
+            prop_assert!((1..=LARGEST_PAGE).contains(&paging.limit));
+        }
     }
 }

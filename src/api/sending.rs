@@ -19,11 +19,29 @@ use super::body::{SMALL_BYTES, parse};
 use super::call::Call;
 use super::problem::Problem;
 use crate::decision::Time;
+use crate::decision::schema::{StateSchema, code_schema};
 use crate::operations::{Failure, Right};
 use crate::store::{Enqueued, Intent, OnConflict, Stored};
 
 const LARGEST_BATCH: usize = 1000;
 const MOST_HEADERS: usize = 100;
+
+code_schema!(
+    OnConflictSchema,
+    OnConflict,
+    "What to do when a key is known with another route, destination or payload."
+);
+code_schema!(StoredSchema, Stored, "What became of a call.");
+
+/// The answer of `sendproof.send`.
+#[derive(ToSchema)]
+#[schema(as = Enqueued)]
+#[expect(dead_code, reason = "it only describes `Enqueued`")]
+struct EnqueuedSchema {
+    id: uuid::Uuid,
+    result: StoredSchema,
+    state: StateSchema,
+}
 
 /// The arguments of `sendproof.send`. It needs `payload` or `payload_base64`.
 #[derive(Deserialize, ToSchema)]
@@ -42,6 +60,7 @@ pub(super) struct NewIntent {
     key: Option<String>,
     /// What the key is unique within: the route, by default.
     scope: Option<String>,
+    #[schema(value_type = Option<OnConflictSchema>)]
     on_conflict: Option<OnConflict>,
     reopen_failed: Option<bool>,
     #[schema(value_type = Option<BTreeMap<String, String>>)]
@@ -110,8 +129,8 @@ fn status_of(answers: &[Enqueued]) -> StatusCode {
 ///
 /// It answers at commit, and never waits for the provider. For hosts and operators.
 #[utoipa::path(post, path = "/v1/intents", tag = "send", request_body = NewIntent, responses(
-    (status = 201, description = "Stored", body = Enqueued),
-    (status = 200, description = "The key is known", body = Enqueued),
+    (status = 201, description = "Stored", body = EnqueuedSchema),
+    (status = 200, description = "The key is known", body = EnqueuedSchema),
 ))]
 pub(super) async fn send(
     Call(caller, ()): Call,
@@ -157,6 +176,7 @@ fn bounded<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Box<RawValu
 #[derive(Serialize, ToSchema)]
 pub(super) struct BatchAnswer {
     /// In the order of the request.
+    #[schema(value_type = Vec<EnqueuedSchema>)]
     intents: Vec<Enqueued>,
 }
 
@@ -180,4 +200,21 @@ pub(super) async fn send_batch(
         _ => failure.into(),
     })?;
     Ok((status_of(&answers), Json(BatchAnswer { intents: answers })))
+}
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn any_body_is_refused_or_keeps_its_payload_byte_for_byte(
+        body in arbitrary::bytes(&[
+            r#"{"route": "r", "payload": {"n": [1.0, "\"["]}, "headers": {"a": "b"}, "expires_at": "2030-01-01T00:00:00Z"}"#,
+            r#"{"route": "r", "payload": "a\n\u00e9", "on_conflict": "keep_first"}"#,
+        ])
+    ) {
+        let (Ok(intent), Ok(whole)) = (intent_of(&body), serde_json::from_slice::<serde_json::Value>(&body)) else { return Ok(()) };
+        match whole["payload"].as_str() {
+            Some(text) => prop_assert_eq!(intent.payload, text.as_bytes()),
+            None => prop_assert!(body.windows(intent.payload.len()).any(|written| written == intent.payload)),
+        }
+    }
 }

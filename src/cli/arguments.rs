@@ -312,3 +312,15 @@ fn moment(text: &str, shift: fn(Time, TimeDelta) -> Option<Time>) -> Result<Time
         .or_else(relative)
         .ok_or("expected a time with its zone (2030-01-31T09:00:00Z), a date, or a duration (2h)")
 }
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn any_text_is_refused_or_no_later_ago_than_ahead(
+        text in arbitrary::text(&["2h", "2026-01-31", "2026-01-31T10:00:00+02:00", "262000years", "18446744073709551615s"])
+    ) {
+        if let (Ok(past), Ok(future)) = (ago(&text), ahead(&text)) {
+            prop_assert!(SystemTime::from(past) <= future);
+        }
+    }
+}

@@ -155,3 +155,23 @@ impl Broker {
         checks.into_iter().try_for_each(|(key, check)| check.map_err(|problem| source.error(key, problem)))
     }
 }
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn any_file_is_refused_by_name_or_gives_rules_that_survive_being_stored(
+        text in arbitrary::text(&[
+            super::super::STARTER,
+            "[routes.a]\nurl = 'http://a/'\ntimeout = '5s'\nrate = '30/s'\nbreaker = { after = 3 }\nconcurrency = 8",
+            "[routes.b]\nkind = 'slack'\ntoken = { env = 'T' }\nallow = [{ sender = 'a*' }]\nrepeats.within = '5m'",
+            "[api]\ntokens = [{ name = 'a', role = 'host', token = 'x' }]\n[retention]\nrecords = '90d'",
+        ])
+    ) {
+        match Config::parse(Path::new(DEFAULT_FILE), &text) {
+            Ok(config) => for rules in config.routes.values().map(Route::rules) {
+                prop_assert_eq!(&serde_json::from_value::<crate::decision::Rules>(serde_json::json!(rules)).unwrap(), &rules);
+            },
+            Err(error) => prop_assert!(error.to_string().starts_with(DEFAULT_FILE), "{error}"),
+        }
+    }
+}

@@ -229,3 +229,23 @@ fn driver_options(mut parameters: Parameters) -> Result<Config, String> {
 
 #[cfg(test)]
 mod tests;
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn any_text_is_refused_or_has_a_host(
+        url in arbitrary::text(&["postgres://app:pw@a:1,[::1]/shop?sslmode=require&connect_timeout=5", "postgresql://%2Frun/x"])
+    ) {
+        match DatabaseUrl::parse(&url) {
+            Ok(url) => prop_assert!(!url.hosts.is_empty() && url.hosts.iter().all(|host| !host.name.is_empty())),
+            Err(error) => prop_assert!(!error.contains(char::is_control), "{error}"),
+        }
+    }
+
+    #[test]
+    fn no_unescaped_password_is_shown(middle in arbitrary::text(&["p@ss:/?#&=", "12/a?b=c"])) {
+        let url = DatabaseUrl::parse(&format!("postgres://app:SECRET{middle}SECRET@db/shop"));
+        let shown = url.map_or_else(|error| error, |url| url.describe());
+        prop_assert!(!shown.contains("SECRET"), "{shown}");
+    }
+}

@@ -13,6 +13,7 @@ pub(crate) mod policy;
 mod rate;
 mod record;
 mod rules;
+pub(crate) mod schema;
 mod state;
 #[cfg(test)]
 pub(crate) mod tests;

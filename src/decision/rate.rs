@@ -45,3 +45,16 @@ impl From<Rate> for String {
         format!("{}/{}", rate.count, humantime::format_duration(rate.per))
     }
 }
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn any_text_is_refused_or_a_rate_that_survives_being_stored(
+        text in arbitrary::text(&["30/s", "5/10s", "4294967295/200y", "1/1h 30m", "1/18446744073709551615s"])
+    ) {
+        if let Ok(rate) = Rate::try_from(text) {
+            prop_assert!(!rate.interval().is_zero());
+            prop_assert_eq!(Rate::try_from(String::from(rate)), Ok(rate));
+        }
+    }
+}

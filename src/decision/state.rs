@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use utoipa::ToSchema;
-
 /// Declares an enum whose variants have snake_case codes, in the database and on the wire alike.
 ///
 /// A code is matched as `tt`: utoipa overlooks a `rename` that comes to it as a `literal`.
@@ -46,7 +44,6 @@ pub(crate) use codes;
 codes! {
     /// Where an intent stands. The first five are open, the rest closed.
     #[non_exhaustive]
-    #[derive(ToSchema)]
     pub enum State {
         /// Stored and waiting, for a first attempt or a proven-safe retry.
         Pending = "pending",
@@ -98,7 +95,6 @@ impl State {
 codes! {
     /// What a piece of evidence says.
     #[non_exhaustive]
-    #[derive(ToSchema)]
     pub enum Status {
         /// The provider accepted the request.
         Acknowledged = "acknowledged",

@@ -7,6 +7,7 @@ use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use super::{Action, Failure, Progress};
+use crate::decision::schema::StateSchema;
 use crate::decision::{Event, Record, Refusal, State, Time, codes, decide};
 use crate::store::{Applied, Filter, Locking, RuleBook, Store, Target};
 
@@ -51,6 +52,7 @@ pub(crate) struct Report {
 pub(crate) struct Item {
     pub id: Uuid,
     pub result: Effect,
+    #[schema(value_type = Option<StateSchema>)]
     pub state: Option<State>,
     pub why: Option<String>,
 }

@@ -6,6 +6,7 @@ use uuid::Uuid;
 
 use super::action::check_receipt;
 use super::{Failure, Item};
+use crate::decision::schema::StatusSchema;
 use crate::decision::{Event, Evidence, Rules, Source, Status};
 use crate::store::{Locking, Store};
 
@@ -13,6 +14,7 @@ use crate::store::{Locking, Store};
 #[derive(Deserialize, ToSchema)]
 pub(crate) struct Callback {
     id: Uuid,
+    #[schema(value_type = StatusSchema)]
     status: Status,
     attempt: Option<i32>,
     receipt: Option<String>,

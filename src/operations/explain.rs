@@ -7,6 +7,7 @@ use uuid::Uuid;
 use super::Failure;
 use super::standing::Standing;
 use crate::decision::policy::{missing_in, to_second};
+use crate::decision::schema::StateSchema;
 use crate::decision::{Field, Reason, State, codes};
 use crate::store::{Cause, Obstacle, StepView, Store};
 
@@ -38,6 +39,7 @@ codes! {
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Explanation {
     pub id: Uuid,
+    #[schema(value_type = StateSchema)]
     pub state: State,
     pub reason: String,
     pub stopped_at: Option<Boundary>,

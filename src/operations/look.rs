@@ -8,6 +8,7 @@ use uuid::Uuid;
 
 use super::Failure;
 use crate::decision::State;
+use crate::decision::schema::StateSchema;
 use crate::store::{Cause, Filter, IntentView, StepView, Store, Tally};
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -42,6 +43,7 @@ pub(crate) struct RouteStatus {
     /// Intents that are due and have not started, by cause. A cause with none is left out.
     pub waiting: BTreeMap<Cause, i64>,
     /// Intents by state. A state with none is left out.
+    #[schema(value_type = BTreeMap<StateSchema, i64>)]
     pub states: BTreeMap<State, i64>,
     pub oldest_unresolved_seconds: Option<f64>,
 }

@@ -6,6 +6,7 @@ use uuid::Uuid;
 
 use super::standing::Standing;
 use super::{Explanation, Failure};
+use crate::decision::schema::StateSchema;
 use crate::decision::{State, Time};
 use crate::store::{Reissue, StepView, Store};
 
@@ -15,6 +16,7 @@ const SHORTEST_MASKED: usize = 4;
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Pack {
     pub id: Uuid,
+    #[schema(value_type = StateSchema)]
     pub state: State,
     pub reason: String,
     pub route: String,

@@ -157,3 +157,22 @@ pub(crate) fn write_sheet(page: &[IntentView], is_first: bool) -> anyhow::Result
     }
     Ok(writer.into_inner()?)
 }
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn any_file_is_refused_with_a_line_or_gives_rows_that_stand_in_it(
+        bytes in arbitrary::bytes(&[
+            "id,status,receipt\r\n01890000-0000-7000-8000-000000000001,confirmed,\"a,b\"\r\n",
+            "\u{feff}Export\n\nstatus;attempt;id\nnot accepted;2;01890000-0000-7000-8000-000000000002",
+        ])
+    ) {
+        match read_sheet(&bytes) {
+            Ok(rows) => {
+                let text = String::from_utf8_lossy(&bytes).to_lowercase().replace(['-', '"'], "");
+                prop_assert!(rows.iter().all(|row| row.line > 1 && text.contains(&row.id.simple().to_string())));
+            }
+            Err(failure) => prop_assert!(failure.to_string().contains("line"), "{failure}"),
+        }
+    }
+}

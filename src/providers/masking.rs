@@ -87,3 +87,20 @@ impl Mask {
         (!text.is_empty()).then_some(text)
     }
 }
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn any_reply_gives_a_short_excerpt_without_the_secret(
+        body in arbitrary::bytes(&[r#"{"error": "bad token s3cr3t/key", "echo": "s3cr3t%2Fkey"}"#]),
+        header in arbitrary::text(&["Basic dXNlcjpwYXNz", "a=x; b=\"y\""]),
+        (copies, complete) in (1..30_usize, any::<bool>()),
+    ) {
+        let mut mask = Mask::default();
+        mask.add_header(&header);
+        mask.add("s3cr3t/key");
+        let excerpt = mask.excerpt(&body.repeat(copies), complete).unwrap_or_default();
+        prop_assert!(excerpt.len() <= EXCERPT_BYTES);
+        prop_assert!(["\0", "s3cr3t/key", "s3cr3t%2Fkey"].iter().all(|hidden| !excerpt.contains(hidden)));
+    }
+}

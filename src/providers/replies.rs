@@ -75,3 +75,31 @@ fn child<'a>(json: &'a str, token: &str) -> Option<&'a str> {
     };
     Some(child.get())
 }
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn no_retry_after_is_longer_than_a_day(
+        wait in arbitrary::bytes(&["120", "0.5", "1e400", "NaN", "Fri, 31 Dec 9999 23:59:59 GMT"]),
+        date in arbitrary::bytes(&["Sun, 06 Nov 1994 08:49:37 GMT"]),
+    ) {
+        let pairs = [(RETRY_AFTER, wait), (DATE, date)].into_iter();
+        let headers = pairs.filter_map(|(name, value)| Some((name, value.try_into().ok()?))).collect();
+        prop_assert!(retry_after(&headers) <= Some(LONGEST_RETRY_AFTER));
+    }
+
+    #[test]
+    fn a_receipt_is_what_a_whole_parse_finds_there(
+        body in arbitrary::bytes(&[r#"{"id": "a\u00e9", "a/b": [1, {"id": 20}]}"#, r#"{"id": 12345678901234567890123}"#]),
+        pointer in proptest::sample::select(&["/id", "/a~1b/0", "/a~1b/1/id", ""]),
+    ) {
+        let found = receipt(&body, pointer);
+        prop_assert!(found.iter().all(|text| text.chars().count() <= RECEIPT_CHARS && !text.contains('\0')));
+        let Ok(whole) = serde_json::from_slice::<serde_json::Value>(&body) else { return Ok(()) };
+        match whole.pointer(pointer) {
+            Some(serde_json::Value::Number(number)) => prop_assert_eq!(found.and_then(|text| text.parse().ok()), Some(number.clone())),
+            Some(serde_json::Value::String(text)) if !text.is_empty() => prop_assert_eq!(found.as_ref(), Some(text)),
+            _ => prop_assert_eq!(found, None),
+        }
+    }
+}

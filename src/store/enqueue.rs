@@ -6,7 +6,6 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{GenericClient, Row};
-use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::params::typed;
@@ -107,7 +106,6 @@ codes! {
     /// What to do when a key is known with another route, destination or payload.
     #[derive(Default)]
     #[non_exhaustive]
-    #[derive(ToSchema)]
     pub enum OnConflict {
         /// Fail, which aborts the transaction.
         #[default]
@@ -120,7 +118,6 @@ codes! {
 codes! {
     /// What became of a call.
     #[non_exhaustive]
-    #[derive(ToSchema)]
     pub enum Stored {
         /// A new intent.
         New = "stored",
@@ -134,7 +131,7 @@ codes! {
 }
 
 /// The answer of `sendproof.send`. It holds once the transaction commits.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Enqueued {
     /// The intent's id.

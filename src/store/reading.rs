@@ -10,6 +10,7 @@ use super::rows::{self, Columns, select_records};
 use super::{Store, only};
 use crate::database::DbError;
 use crate::decision::policy::Permit;
+use crate::decision::schema::StateSchema;
 use crate::decision::{Record, State, Time};
 
 /// Which intents. Every field that is set must match.
@@ -35,6 +36,7 @@ pub(crate) struct IntentView {
     pub scope: String,
     pub key: Option<String>,
     pub destination: Option<String>,
+    #[schema(value_type = StateSchema)]
     pub state: State,
     pub reason: String,
     pub attempts: i32,

@@ -130,3 +130,31 @@ fn set_cookie(headers: &HeaderMap, value: &str, seconds: i64, next: &str) -> Res
     let cookie = format!("{COOKIE}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax{secure}");
     ([(header::SET_COOKIE, cookie)], Redirect::to(next)).into_response()
 }
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn no_cookie_but_the_one_that_was_issued_resumes_a_session(
+        (place, removed) in (any::<proptest::sample::Index>(), 0..120_usize),
+        inserted in arbitrary::text(&["9", ".", "99999999999.a.b"]),
+    ) {
+        static TOKENS: std::sync::LazyLock<Tokens> = std::sync::LazyLock::new(|| {
+            let settings = "database.url = 'postgres://app@127.0.0.1:1/never-opened'
+                            api.tokens = [{ name = 'ann', role = 'viewer', token = 'sixteen-letters!' }]";
+            let config = crate::config::Config::parse("sendproof.toml".as_ref(), settings).unwrap();
+            let store = crate::store::Store::new(crate::database::Database::new(&config.database, 1).unwrap(), "test");
+            Tokens::new(&config.api.unwrap().tokens, &store).unwrap()
+        });
+        let issued = begin(&TOKENS, "sixteen-letters!").unwrap();
+        prop_assert!(resume(&TOKENS, &issued).is_some());
+        let (mut cookie, start) = (issued.clone(), place.index(issued.len()));
+        cookie.replace_range(start..issued.len().min(start + removed), &inserted);
+        prop_assert_eq!(resume(&TOKENS, &cookie).is_some(), cookie == issued);
+    }
+
+    #[test]
+    fn no_form_leads_to_another_site(form in arbitrary::bytes(&["next=/inbox?a=b", "next=/%5Cb.example", "next=/%09/b.example"])) {
+        let site = url::Url::parse("https://console.example/").unwrap();
+        prop_assert_eq!(site.join(&next_page(&Fields::read(&form))).unwrap().origin(), site.origin());
+    }
+}

@@ -140,3 +140,34 @@ impl<S: Service> Provider for Chat<S> {
         Some(Box::pin(async move { self.api.current().transport.connect(deadline).await.map(drop) }))
     }
 }
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn no_payload_names_another_recipient(
+        payload in arbitrary::bytes(&[
+            r#"{"text": "hi", "chat_id": 8, "channel": "8"}"#,
+            r#"{"text": "hi", "reply_parameters": {"message_id": 1}}"#,
+            r#"{"text": "hi", "metadata": {"event_payload": {}}}"#,
+        ]),
+        format in proptest::sample::select(&[PayloadFormat::Text, PayloadFormat::Json]),
+    ) {
+        let message = Message { id: uuid::Uuid::max(), destination: Some("7".into()), payload: payload.into(), headers: Default::default() };
+        if let Ok(fields) = Telegram::compose(&message, format) {
+            prop_assert!(fields["chat_id"] == 7 && !fields.contains_key("channel"));
+        }
+        if let Ok(fields) = Slack::compose(&message, format) {
+            prop_assert!(fields["channel"] == "7" && !fields.contains_key("chat_id"));
+            prop_assert!(fields["metadata"]["event_payload"][slack::ID_KEY] == message.id.to_string());
+        }
+    }
+
+    #[test]
+    fn no_body_turns_a_server_error_into_a_refusal(
+        status in 500..600_u16,
+        body in arbitrary::bytes(&[r#"{"ok": false, "error": "ratelimited", "description": "Unauthorized"}"#]),
+    ) {
+        let body = serde_json::from_slice(&body).unwrap_or_default();
+        prop_assert!(Telegram::refusal(status, &body).is_none() && Slack::refusal(status, &body).is_none());
+    }
+}

@@ -77,3 +77,18 @@ fn each_from_host(
     }
     Ok(())
 }
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn a_hosts_header_is_never_reserved_and_never_two_lines(
+        name in arbitrary::text(&["Host", "Idempotency-Key", "traceparent"]),
+        value in arbitrary::text(&["value", "a\r\nHost: b"]),
+    ) {
+        let (mut headers, host) = (HeaderMap::new(), BTreeMap::from([(name, value)]));
+        prop_assert_eq!(add_from_host(&mut headers, &host), check_from_host(&host));
+        for (name, value) in &headers {
+            prop_assert!(!is_reserved(name) && !value.as_bytes().iter().any(|byte| b"\r\n\0".contains(byte)));
+        }
+    }
+}

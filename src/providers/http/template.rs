@@ -98,3 +98,18 @@ impl Template {
         Uri::from_maybe_shared(Bytes::from(target)).map_err(|error| Invalid(format!("not a valid URL: {error}")))
     }
 }
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn no_value_changes_the_shape_of_a_url(
+        text in arbitrary::text(&["https://u:p@a.example/r/{destination}/m?id={id}&r={receipt}", "http://[::1]:1/{id}"]),
+        value in arbitrary::text(&["room", "../a?b=c&d#e"]),
+    ) {
+        let Ok((template, _)) = Template::parse(&text, true) else { return Ok(()) };
+        let shape = |value| template.render(value, "id", value).map(|uri| uri.to_string().matches(['/', '?', '&', '=']).count());
+        if let Ok(filled) = shape(&value) {
+            prop_assert_eq!(Ok(filled), shape("plain"));
+        }
+    }
+}

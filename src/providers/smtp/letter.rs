@@ -138,3 +138,22 @@ fn require(holds: bool, problem: &str) -> Result<(), Invalid> {
 fn invalid(problem: &str) -> Invalid {
     Invalid(problem.to_owned())
 }
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn any_payload_is_refused_or_a_mail_to_the_destination_alone(
+        payload in arbitrary::bytes(&[
+            r#"{"subject": "Hello Bcc: b@example.com", "text": "a\r\nTo: b@example.com", "reply_to": "C <c@example.com>"}"#,
+            r#"{"subject": "é", "html": "<p>", "attachments": [{"filename": "a \"b\".txt", "content": "aGk="}]}"#,
+        ])
+    ) {
+        let message = Message { id: uuid::Uuid::max(), destination: Some("a@example.com".into()), payload: payload.into(), headers: Default::default() };
+        let Ok(letter) = Letter::read(&message) else { return Ok(()) };
+        let bytes = letter.compose(&Mailbox::parse("us@example.com").unwrap());
+        let mail = mail_parser::MessageParser::new().parse(&bytes).unwrap();
+        let recipients: Vec<_> = mail.all_to().flat_map(|to| to.iter()).map(|to| to.address()).collect();
+        prop_assert_eq!(recipients, [Some("a@example.com")]);
+        prop_assert!(mail.cc().is_none() && mail.bcc().is_none());
+    }
+}

@@ -41,3 +41,16 @@ pub(super) fn address(text: &str) -> Option<String> {
     let fits = local.len() <= 64 && local.len() + domain.len() < 254;
     (fits && atoms(local, "!#$%&'*+-/=?^_`{|}~") && atoms(&domain, "-")).then(|| format!("{local}@{domain}"))
 }
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn any_text_is_refused_or_one_plain_address(
+        text in arbitrary::text(&["ann@example.com", "\"Ann, B\" <a.b+c@bücher.example>"])
+    ) {
+        if let Some(Mailbox { address, .. }) = Mailbox::parse(&text) {
+            prop_assert_eq!(address.matches('@').count(), 1);
+            prop_assert!(address.bytes().all(|byte| byte.is_ascii_graphic() && !b"<>,;:\"".contains(&byte)));
+        }
+    }
+}

@@ -114,3 +114,27 @@ mod tests {
         assert_eq!(super::stuff(b".\r\na\n.\nb\r.\r\r\nc"), b"..\r\na\r\n..\r\nb\r\n..\r\n\r\nc\r\n");
     }
 }
+
+#[cfg(test)]
+crate::arbitrary::properties! {
+    #[test]
+    fn a_reply_is_whole_lines_that_all_start_with_its_code(
+        bytes in arbitrary::bytes(&["250-mx\r\n250-SIZE 10\r\n250 AUTH PLAIN\r\n", "451 4.3.0 later\r\n", "354\n"])
+    ) {
+        let mut wire = Wire::over(io::Cursor::new(bytes.clone()));
+        if let Ok(reply) = futures_util::FutureExt::now_or_never(wire.reply()).unwrap() {
+            let code = format!("{:03}", reply.code);
+            for line in bytes.split_inclusive(|&byte| byte == b'\n').take(reply.lines.len()) {
+                prop_assert!(line.starts_with(code.as_bytes()) && line.ends_with(b"\n"));
+            }
+            prop_assert!(!reply.text().contains(char::is_control));
+        }
+    }
+
+    #[test]
+    fn no_mail_can_end_its_data_early(mail in arbitrary::bytes(&["a\r\n.\r\nb\n.\n\r.\r"])) {
+        let data = String::from_utf8_lossy(&stuff(&mail)).into_owned();
+        prop_assert!(data.ends_with("\r\n"));
+        prop_assert!(data.split("\r\n").all(|line| line != "." && !line.contains(['\r', '\n'])));
+    }
+}

@@ -2,7 +2,6 @@
 
 use serde_json::Value as Json;
 
-use super::read;
 use crate::support::*;
 
 /// Each query of the dashboard with its panel's title, as Grafana would send it with "All" chosen.

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{files_under, read};
 use crate::support::*;
 
 #[derive(Debug, Default, PartialEq)]

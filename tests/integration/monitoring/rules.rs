@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use super::{files_under, read};
 use crate::support::*;
 
 /// Each alert's name, and the text of its rule.

@@ -12,6 +12,7 @@ use tempfile::TempDir;
 use toml::{Table, Value};
 use url::Url;
 
+use super::pgbouncer::PgBouncer;
 use super::{Broker, Database, Process, server_url};
 
 /// What every route has unless its test says otherwise.
@@ -32,6 +33,7 @@ pub struct Lab {
     pub broker_url: Url,
     database: Database,
     admin_url: Url,
+    pooler: Option<PgBouncer>,
     folder: TempDir,
     config: Mutex<Table>,
     routes: Mutex<BTreeSet<String>>,
@@ -54,10 +56,22 @@ impl Lab {
     ///
     /// Its processes have only the `service` role, so every test also shows that this is enough.
     pub fn new() -> Self {
-        let lab = Self::unmigrated();
-        lab.cli("migrate");
-        lab.set("database.url", lab.user("service"));
-        lab
+        Self::unmigrated().migrated()
+    }
+
+    /// The same, with its processes behind PgBouncer. `DEV_PGBOUNCER` makes this so for every lab.
+    pub fn pooled() -> Self {
+        Self::create(server_url("DATABASE_URL"), true).migrated()
+    }
+
+    fn migrated(self) -> Self {
+        self.cli("migrate");
+        self.set("database.url", self.user("service"));
+        self
+    }
+
+    fn divert(&self, text: &str) -> String {
+        self.pooler.as_ref().map_or_else(|| text.into(), |pooler| pooler.divert(text))
     }
 
     /// The URL of a new database user that has this role and nothing else.
@@ -72,14 +86,18 @@ impl Lab {
     }
 
     pub fn cli_as(&self, database_url: &Url, words: &str) -> Output {
-        finish(self.command(words).env("SENDPROOF_DATABASE_URL", database_url.as_str()))
+        finish(self.command(words).env("SENDPROOF_DATABASE_URL", self.divert(database_url.as_str())))
     }
 
     pub fn unmigrated() -> Self {
-        Self::unmigrated_on(server_url("DATABASE_URL"))
+        Self::create(server_url("DATABASE_URL"), std::env::var_os("DEV_PGBOUNCER").is_some())
     }
 
     pub fn unmigrated_on(admin_url: Url) -> Self {
+        Self::create(admin_url, false)
+    }
+
+    fn create(admin_url: Url, is_pooled: bool) -> Self {
         let name = format!("sendproof_test_{:012x}", fastrand::u64(..1 << 48));
         Database::connect(&admin_url).execute(&format!("create database {name}"));
         let mut database_url = admin_url.clone();
@@ -87,6 +105,7 @@ impl Lab {
         let lab = Self {
             database: Database::connect(&database_url),
             broker_url: server_url("AMQP_URL"),
+            pooler: is_pooled.then(|| PgBouncer::before(&admin_url)),
             folder: TempDir::new().unwrap(),
             name,
             database_url,
@@ -129,7 +148,7 @@ impl Lab {
 
     /// Sets a key such as `broker.url` to a string, for processes started from now on.
     pub fn set(&self, key: &str, text: impl AsRef<str>) {
-        self.edit(key, Some(text.as_ref().into()));
+        self.edit(key, Some(self.divert(text.as_ref()).into()));
     }
 
     /// Sets a key to any value, written as in TOML.
@@ -156,7 +175,7 @@ impl Lab {
 
     /// Sets a variable for processes started from now on.
     pub fn set_env(&self, name: &str, value: impl AsRef<str>) {
-        self.environment.lock().unwrap().push((name.into(), value.as_ref().into()));
+        self.environment.lock().unwrap().push((name.into(), self.divert(value.as_ref())));
     }
 
     /// Runs that example in place of `sendproof` from now on.
