@@ -107,9 +107,15 @@ fn a_worker_does_not_send_what_expired_after_it_was_queued() {
     let relay = lab.start("relay");
     let stale = lab.send_with("orders", "stale", "expires_at => now() + '3 seconds'");
     let fresh = lab.send("orders", "fresh");
-    until("a ticket", || lab.intent(&fresh).state == "queued");
+    // An intent is `queued` before its ticket is published, so only the broker can tell that there is one.
+    let (broker, queue, mut tickets) = (lab.broker(), lab.queue("orders"), Vec::new());
+    until("a ticket", || {
+        tickets.extend(broker.take(&queue));
+        tickets.iter().any(|ticket| ticket.windows(16).any(|id| id == fresh.id.as_bytes()))
+    });
     relay.terminate();
     relay.wait_for_exit();
+    tickets.iter().for_each(|ticket| broker.publish(&queue, ticket));
     let expired = "select now() > created_at + '3.1 seconds' from sendproof.intents where id = $1";
     until("the expiry", || lab.value(expired, &[&stale.id]));
 
