@@ -10,7 +10,7 @@ use clap::{Args, Parser, Subcommand};
 use uuid::Uuid;
 
 use crate::config::Role;
-use crate::decision::{State, Time};
+use crate::decision::{Reason, State, Time};
 use crate::operations::Finding;
 use crate::store::{Filter, OnConflict};
 use crate::telemetry::LogFormat;
@@ -84,15 +84,22 @@ pub(super) enum Command {
     List(List),
     /// Print one intent and its history
     Show {
+        #[arg(value_parser = id)]
         id: Uuid,
         /// Also print its payload, its headers and the excerpt of the last reply
         #[arg(long)]
         payload: bool,
     },
     /// Find the first thing about an intent that is unproved, and what to do next
-    Explain { id: Uuid },
+    Explain {
+        #[arg(value_parser = id)]
+        id: Uuid,
+    },
     /// Print an intent's record for an incident, without its payload or exact recipient
-    Evidence { id: Uuid },
+    Evidence {
+        #[arg(value_parser = id)]
+        id: Uuid,
+    },
     /// Check the history
     #[command(subcommand)]
     Audit(AuditCommand),
@@ -202,7 +209,7 @@ pub(super) struct Send {
 #[derive(Args)]
 #[command(next_help_heading = "Which intents")]
 pub(super) struct Selection {
-    #[arg(value_name = "ID")]
+    #[arg(value_name = "ID", value_parser = id)]
     ids: Vec<Uuid>,
     /// May be repeated
     #[arg(long)]
@@ -211,7 +218,7 @@ pub(super) struct Selection {
     #[arg(long, value_delimiter = ',')]
     state: Vec<State>,
     /// Such as worker-lost; may be repeated, or separated by commas
-    #[arg(long, value_delimiter = ',')]
+    #[arg(long, value_delimiter = ',', value_parser = reason)]
     reason: Vec<String>,
     /// The exact recipient
     #[arg(long, allow_negative_numbers = true)]
@@ -236,9 +243,8 @@ pub(super) struct Selection {
 impl From<Selection> for Filter {
     fn from(selection: Selection) -> Self {
         let Selection { ids, route, state, reason, destination, key, sender, http_status, since, until } = selection;
-        let reasons = reason.iter().map(|reason| reason.to_ascii_lowercase().replace('-', "_")).collect();
         let http_status = http_status.map(i32::from);
-        Self { ids, routes: route, states: state, reasons, destination, key, sender, http_status, since, until }
+        Self { ids, routes: route, states: state, reasons: reason, destination, key, sender, http_status, since, until }
     }
 }
 
@@ -288,6 +294,17 @@ pub(super) struct Resolve {
     pub receipt: Option<String>,
     #[command(flatten)]
     pub acting: Acting,
+}
+
+fn reason(text: &str) -> Result<String, String> {
+    let code = text.to_ascii_lowercase().replace('-', "_");
+    Some(code)
+        .filter(|code| Reason::CODES.contains(&code.as_str()))
+        .ok_or_else(|| format!("expected one of {}", Reason::CODES.join(", ")))
+}
+
+fn id(text: &str) -> Result<Uuid, &'static str> {
+    text.parse().map_err(|_| "expected an intent's id; `sendproof list --key KEY` finds it from a key")
 }
 
 fn header(text: &str) -> Result<(String, String), &'static str> {

@@ -85,7 +85,7 @@ fn without_value(message: &str) -> String {
         return message.to_owned();
     }
     match message.rsplit_once(", expected ").map(|(_, expected)| expected) {
-        Some("u16" | "u32") => "expected a positive whole number within this key's range".to_owned(),
+        Some("u16" | "u32") => "expected a positive whole number within this key's range, without quotes".to_owned(),
         Some("a duration") => "expected a duration with its unit, such as \"30s\"".to_owned(),
         Some(expected) => format!("expected {expected}"),
         None => "invalid value".to_owned(),

@@ -6,7 +6,7 @@ use super::draft::Draft;
 use super::{AttemptResult, Doubt, Proof, Reason, Refusal, State, Status, Step, Verdict, ensure};
 
 /// How long past its deadline an attempt's result is awaited: enough to store it under load.
-pub(crate) const GRACE: Duration = Duration::from_secs(5);
+const GRACE: Duration = Duration::from_secs(5);
 
 const NOT_ACCEPTED: Option<&str> = Some("not_accepted");
 
@@ -109,11 +109,7 @@ impl Draft<'_> {
 
     fn unknown(&mut self, claim: i64, doubt: Doubt, step: Step) -> Result<Step, Refusal> {
         ensure(self.record.claim == Some(claim), Refusal::Stale)?;
-        let reason = match doubt {
-            Doubt::Timeout => Reason::TIMEOUT,
-            Doubt::ConnectionLost => Reason::CONNECTION_LOST,
-            Doubt::AmbiguousReply => Reason::AMBIGUOUS_REPLY,
-        };
+        let reason = doubt.reason();
         let step = Step { verdict: Some("unknown"), ..step };
         match self.record.state {
             State::Attempted => Ok(self.end_unknown(reason, step)),

@@ -127,6 +127,8 @@ macro_rules! reasons {
         impl Reason {
             $(pub const $name: Self = Self(Cow::Borrowed($code));)+
 
+            pub const CODES: &[&str] = &[$($code),+];
+
             pub fn new(code: &str) -> Self {
                 match code {
                     $($code => Self::$name,)+

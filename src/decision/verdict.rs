@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use super::Reason;
+
 /// The outcome of one attempt. Whatever is not known to be one of the first two is `Unknown`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Verdict {
@@ -51,4 +53,24 @@ pub enum Doubt {
     ConnectionLost,
     /// An answer came that proves neither acceptance nor refusal.
     AmbiguousReply,
+}
+
+impl Proof {
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::NotSent => "not_sent",
+            Self::Deferred { .. } => "deferred",
+            Self::Rejected => "rejected",
+        }
+    }
+}
+
+impl Doubt {
+    pub(crate) fn reason(self) -> Reason {
+        match self {
+            Self::Timeout => Reason::TIMEOUT,
+            Self::ConnectionLost => Reason::CONNECTION_LOST,
+            Self::AmbiguousReply => Reason::AMBIGUOUS_REPLY,
+        }
+    }
 }

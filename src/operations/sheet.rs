@@ -99,8 +99,10 @@ impl Header {
         let id = cell(Some(self.id)).and_then(|id| id.parse().ok()).ok_or("the id is not an intent's id")?;
         let finding =
             cell(Some(self.status)).unwrap_or_default().parse().map_err(|wanted| format!("status: {wanted}"))?;
-        let attempt =
-            cell(self.attempt).map(str::parse).transpose().map_err(|_| "the attempt is not a whole number")?;
+        let attempt = cell(self.attempt)
+            .map(|number| number.trim_end_matches(".0").parse())
+            .transpose()
+            .map_err(|_| "the attempt is not a whole number")?;
         Ok(Row { line, id, finding, attempt, receipt: cell(self.receipt).map(receipt).transpose()? })
     }
 

@@ -75,7 +75,9 @@ pub(crate) async fn serve(config: Config, kinds: &Kinds, role: Role) -> anyhow::
         _ = terminate.recv() => Ok(()),
         _ = interrupt.recv() => Ok(()),
     };
-    tracing::info!("stopping once the attempts under way have ended");
+    if !tasks.draining.is_empty() {
+        tracing::info!("stopping once the attempts under way have ended");
+    }
     tasks.stop.cancel();
     while tasks.draining.join_next().await.is_some() {}
     traces.iter().for_each(Traces::flush);

@@ -96,11 +96,11 @@ impl Claim {
                     quiet_for = *retry_after;
                 }
                 meters.not_accepted.increment(1);
-                tracing::info!(%id, route, attempt, http_status, ?proof, detail = said, "not accepted");
+                tracing::info!(%id, route, attempt, http_status, proof = proof.as_str(), detail = said, "not accepted");
             }
             Verdict::Unknown(doubt) => {
                 meters.unknown.increment(1);
-                tracing::warn!(%id, route, attempt, http_status, ?doubt, detail = said, "the outcome is unknown");
+                tracing::warn!(%id, route, attempt, http_status, reason = %doubt.reason(), detail = said, "the outcome is unknown");
             }
         }
         let (http_status, detail) = (http_status.map(i32::from), detail.map(storable));

@@ -84,3 +84,10 @@ fn completions_need_no_configuration() {
     assert_mentions(&script, "complete -F");
     assert_mentions(&script, "resolve");
 }
+
+#[test]
+fn a_misspelt_reason_or_a_key_in_place_of_an_id_is_refused() {
+    let lab = Lab::new();
+    assert_mentions(&lab.cli_fails(2, "list --reason timout"), "timeout");
+    assert_mentions(&lab.cli_fails(2, "explain evt-0042"), "list --key");
+}

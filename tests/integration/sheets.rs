@@ -21,6 +21,7 @@ fn every_way_of_saving_it_gives_the_same_result() {
         clean.replace('\n', "\r"),
         format!("sep=;\n{}", clean.replace(',', ";")),
         clean.replace(',', "\t"),
+        clean.replace(",,1", ",,1.0"),
         "Export, March;;\n\n Status ;Note;ID;Receipt\n;;;\nCONFIRMED;\"a;\nb\";$1;é-1\n\nNot Accepted;;$2\nconfirmed;;$1;é-1".into(),
     ];
     let (lab, sent) = in_doubt(2 * (forms.len() + 1));
