@@ -66,17 +66,22 @@ fn a_thousand_lost_replies_are_settled_by_callbacks() {
     lab.route("orders", &provider.url, &format!("callback_secret = '{}'", KEY.secret()));
     let api = Api::of(&lab);
     lab.start("run");
-    let caller = std::thread::spawn(move || {
-        for (n, (id, accepts)) in lost.iter().take(INTENTS).enumerate() {
-            let body =
-                json!({ "id": id, "attempt": 1, "status": if accepts { "acknowledged" } else { "not_accepted" } });
-            for _ in 0..1 + usize::from(n % 5 == 0) {
-                assert_eq!(api.call_back("orders", KEY, 0, &body).0, 200);
+    let lost = Arc::new(Mutex::new(lost));
+    let callers = [(); 8].map(|()| {
+        let (api, lost) = (api.clone(), Arc::clone(&lost));
+        std::thread::spawn(move || {
+            for n in 0..INTENTS / 8 {
+                let (id, accepts) = lost.lock().unwrap().recv().unwrap();
+                let status = if accepts { "acknowledged" } else { "not_accepted" };
+                let body = json!({ "id": id, "attempt": 1, "status": status });
+                for _ in 0..1 + usize::from(n % 5 == 0) {
+                    assert_eq!(api.call_back("orders", KEY, 0, &body).0, 200);
+                }
             }
-        }
+        })
     });
     all_settle(&lab, &provider, &accepted, INTENTS * 3 / 2);
-    caller.join().unwrap();
+    callers.into_iter().for_each(|caller| caller.join().unwrap());
 }
 
 #[test]
