@@ -44,6 +44,8 @@ mod decision;
 #[cfg(feature = "server")]
 mod doctor;
 #[cfg(feature = "server")]
+mod endpoints;
+#[cfg(feature = "server")]
 mod mcp;
 #[cfg(feature = "server")]
 mod operations;

@@ -49,6 +49,10 @@ pub(crate) fn start_metrics() -> anyhow::Result<PrometheusHandle> {
     describe_counter!("sendproof_callbacks_total", "Callbacks, by what came of them.");
     describe_counter!("sendproof_api_requests_total", "Requests that the [api] listener answered.");
     describe_counter!("sendproof_republished_total", "Intents whose ticket was overdue and was published again.");
+    describe_counter!(
+        "sendproof_endpoints_unreadable_total",
+        "Claims put off since no secrets_key opens the endpoint."
+    );
     describe_counter!("sendproof_errors_total", "Failed calls other than attempts, by the task that made them.");
     describe_histogram!("sendproof_attempt_duration_seconds", "From an attempt's commit to its verdict.");
     describe_histogram!("sendproof_start_delay_seconds", "From when an intent was due to its first attempt.");

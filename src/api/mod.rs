@@ -5,8 +5,10 @@ mod body;
 mod call;
 mod callbacks;
 mod console;
-mod endpoints;
+mod html;
 mod mcp;
+mod paths;
+mod portal;
 mod problem;
 mod query;
 mod reading;
@@ -15,8 +17,9 @@ mod routing;
 mod sending;
 mod server;
 mod tokens;
+mod webhooks;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use axum::Router;
@@ -39,6 +42,11 @@ struct Shared {
     /// Those of them that set `repeats`.
     routes_with_repeats: BTreeSet<String>,
     waiters: Waiters,
+    /// The routes of the `webhooks` kind.
+    webhooks: BTreeMap<String, webhooks::WebhookRoute>,
+    portal_use: portal::Usage,
+    /// What a link to the portal starts with.
+    base_url: String,
 }
 
 /// Reads the secrets that it needs, so that a missing one stops the start.
@@ -48,6 +56,19 @@ pub(crate) fn router(config: &Config, store: Store, waiters: Waiters) -> Result<
     let with_repeats = config.routes.iter().filter(|(_, route)| route.rules().repeats.is_some());
     let routes_with_repeats = with_repeats.map(|(name, _)| name.clone()).collect();
     let (callbacks, room) = (Callbacks::new(config)?, Room::new());
-    let shared = Arc::new(Shared { store, callbacks, tokens, room, routes, routes_with_repeats, waiters });
-    Ok(replies::finish(endpoints::router().merge(mcp::router()).merge(console::router()).with_state(shared)))
+    let shared = Arc::new(Shared {
+        store,
+        callbacks,
+        tokens,
+        room,
+        routes,
+        routes_with_repeats,
+        waiters,
+        webhooks: webhooks::routes_of(config)?,
+        portal_use: portal::Usage::default(),
+        base_url: config.base_url(),
+    });
+    Ok(replies::finish(
+        paths::router().merge(mcp::router()).merge(console::router()).merge(portal::router()).with_state(shared),
+    ))
 }

@@ -71,7 +71,7 @@ impl Problem {
 impl From<Failure> for Problem {
     fn from(failure: Failure) -> Self {
         match failure {
-            Failure::NotFound(_) => Self::new(StatusCode::NOT_FOUND, failure),
+            Failure::NotFound(_) | Failure::NoEndpoint(_) => Self::new(StatusCode::NOT_FOUND, failure),
             Failure::Invalid(_) => Self::new(StatusCode::BAD_REQUEST, failure),
             Failure::Forbidden(_) => Self::new(StatusCode::FORBIDDEN, failure),
             Failure::KeyTaken { first: Some(Enqueued { id, result, state }), .. } => Self::conflict(

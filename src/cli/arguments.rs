@@ -9,6 +9,7 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
 use uuid::Uuid;
 
+use super::endpoints::{EndpointsCommand, Publish};
 use crate::config::Role;
 use crate::decision::{Reason, State, Time};
 use crate::operations::{Attempts, Finding};
@@ -83,6 +84,11 @@ pub(super) enum Command {
     Api,
     /// Store one intent
     Send(Box<Send>),
+    /// Store an event for each of a tenant's endpoints that subscribes to it
+    Publish(Publish),
+    /// Manage customers' endpoints, on a route of the webhooks kind
+    #[command(subcommand)]
+    Endpoints(EndpointsCommand),
     /// Give a model the tools send_message and message_status, over standard input and output
     Mcp {
         /// The only route that it can use
@@ -381,7 +387,7 @@ fn id(text: &str) -> Result<Uuid, &'static str> {
     text.parse().map_err(|_| "expected an intent's id; `sendproof list --key KEY` finds it from a key")
 }
 
-fn header(text: &str) -> Result<(String, String), &'static str> {
+pub(super) fn header(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once(':').ok_or("expected NAME: VALUE")?;
     Ok((name.trim().to_owned(), value.trim().to_owned()))
 }

@@ -3,6 +3,7 @@
 mod acting;
 mod arguments;
 mod changes;
+mod endpoints;
 mod looking;
 mod meter;
 mod output;
@@ -94,6 +95,8 @@ impl Program {
                 let config = config()?;
                 sending::send(&open(&config).await?, &config, *send, out).await?;
             }
+            Command::Publish(event) => endpoints::publish(&store().await?, event, out).await?,
+            Command::Endpoints(command) => endpoints::run(&store().await?, &config()?, command, out).await?,
             Command::Mcp { route, sender, api } => {
                 let outbox = match api {
                     Some(url) => Outbox::behind_api(url, route, sender)?,

@@ -1,5 +1,6 @@
 //! `sendproof send`.
 
+use std::ffi::OsString;
 use std::io::Read;
 use std::os::unix::ffi::OsStringExt;
 
@@ -24,15 +25,20 @@ struct Printed {
     reason: Option<String>,
 }
 
-pub(super) async fn send(store: &Store, config: &Config, send: Send, out: Output) -> anyhow::Result<()> {
-    let mut payload = send.payload.into_vec();
+/// `-` stands for standard input.
+pub(super) fn read_payload(argument: OsString) -> std::io::Result<Vec<u8>> {
+    let mut payload = argument.into_vec();
     if payload == b"-" {
         payload.clear();
         std::io::stdin().take(READ_AT_MOST).read_to_end(&mut payload)?;
     }
+    Ok(payload)
+}
+
+pub(super) async fn send(store: &Store, config: &Config, send: Send, out: Output) -> anyhow::Result<()> {
     let intent = Intent {
         route: send.route,
-        payload,
+        payload: read_payload(send.payload)?,
         destination: send.destination,
         key: send.key,
         scope: send.scope,

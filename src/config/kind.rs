@@ -18,6 +18,7 @@ pub(crate) enum Kind {
     Slack,
     Smtp,
     Amqp,
+    Webhooks,
     /// One that a profile describes.
     Hosted(KindName),
     /// One that a program which embeds sendproof may have added.
@@ -25,7 +26,7 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    pub const BUILT_IN: [Self; 5] = [Self::Http, Self::Telegram, Self::Slack, Self::Smtp, Self::Amqp];
+    pub const BUILT_IN: [Self; 6] = [Self::Http, Self::Telegram, Self::Slack, Self::Smtp, Self::Amqp, Self::Webhooks];
 
     /// The kind of a route that names a profile's file.
     pub const OWN_PROFILE: &str = "profile";
@@ -37,6 +38,7 @@ impl Kind {
             Self::Slack => "slack",
             Self::Smtp => "smtp",
             Self::Amqp => "amqp",
+            Self::Webhooks => "webhooks",
             Self::Hosted(name) => name,
             Self::Other(name) => name,
         }
@@ -52,6 +54,7 @@ impl Kind {
             Self::Telegram | Self::Slack => "token! api_url payload_format statuses proxy ca_file",
             Self::Smtp => "url! from! senders tls password auth ca_file",
             Self::Amqp => "url! exchange password headers content_type replay_within ca_file",
+            Self::Webhooks => "secrets_key! allow_networks allow_http disable_after portal content_type ca_file",
             // All that any profile can take. `Route::profile_keys` has those of one.
             Self::Hosted(_) => {
                 "profile options account_sid phone_number_id api_version message_stream region configuration_set queue_url"
@@ -88,7 +91,11 @@ impl Kind {
 
     /// RFC 5321 asks a client to wait ten minutes for the reply to the final dot.
     pub(super) fn default_timeout(&self) -> Duration {
-        if *self == Self::Smtp { Duration::from_mins(10) } else { Rules::default().timeout }
+        match self {
+            Self::Smtp => Duration::from_mins(10),
+            Self::Webhooks => super::webhooks::TIMEOUT,
+            _ => Rules::default().timeout,
+        }
     }
 }
 

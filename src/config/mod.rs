@@ -19,6 +19,7 @@ mod starter;
 mod switch;
 #[cfg(test)]
 mod tests;
+mod webhooks;
 
 pub(crate) use api::{Api, Role, Token};
 pub(crate) use auth::{Auth, OAuth2};
@@ -33,3 +34,4 @@ pub(crate) use route::Route;
 pub(crate) use secret::Secret;
 pub(crate) use settings::{Broker, Config, Database, Retention};
 pub(crate) use starter::starter;
+pub(crate) use webhooks::{Colour, Portal, SecretList};

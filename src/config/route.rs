@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 use super::source::Source;
 use super::switch::Switch;
 use super::{
-    Auth, CallbackForm, ConfigError, Kind, Lookup, MailTls, Method, PayloadFormat, Profile, Receipt, ReplyRule,
-    RequestLine, Secret, Statuses, limits,
+    Auth, CallbackForm, ConfigError, Kind, Lookup, MailTls, Method, PayloadFormat, Portal, Profile, Receipt, ReplyRule,
+    RequestLine, Secret, SecretList, Statuses, limits, webhooks,
 };
 use crate::decision::{Allow, Backoff, Breaker, Field, Flow, Notify, Rate, Repeats, Rules, State};
 
@@ -73,6 +73,14 @@ pub(crate) struct Route {
     pub(super) configuration_set: Option<String>,
     pub(super) queue_url: Option<String>,
 
+    pub secrets_key: Option<SecretList>,
+    pub allow_networks: Option<Vec<ipnet::IpNet>>,
+    pub allow_http: Option<bool>,
+    #[serde(with = "humantime_serde")]
+    disable_after: Option<Duration>,
+    #[serde(skip_serializing)]
+    pub portal: Portal,
+
     pub lookup: Option<Lookup>,
     pub callback_secret: Option<Secret>,
     callback: Option<CallbackForm>,
@@ -125,6 +133,7 @@ macro_rules! secrets {
             .chain($route.password.$iter().chain($route.callback_secret.$iter()).chain($route.signing_secrets.$iter()))
             .chain($route.client_cert.$iter().chain($route.client_key.$iter()).chain($route.verify_token.$iter()))
             .chain($route.auth.$iter().flat_map(Auth::$secrets))
+            .chain($route.secrets_key.$iter().flat_map(SecretList::$secrets))
             .chain($route.headers.$values().chain($route.options.$values()))
             .chain($route.lookup.$iter().flat_map(|lookup| lookup.url.$iter().chain(lookup.headers.$values())))
     };
@@ -179,18 +188,27 @@ impl Route {
 
     fn flow(&self) -> Flow {
         let (rate, destination_rate) = self.profile_rates().unwrap_or(self.kind.default_rates());
+        let has_endpoints = self.kind == Kind::Webhooks;
         let settles_itself = self.lookup.is_some() || self.hears_callbacks() || self.replay_within().is_some();
         Flow {
             rate: Switch::or(self.rate, rate),
             destination_rate: Switch::or(self.destination_rate, destination_rate),
             breaker: self.breaker().map(|BreakerSettings { after, cooldown, .. }| Breaker { after, cooldown }),
-            doubt_share: self.breaker().filter(|_| !settles_itself).map(|breaker| breaker.share.unwrap_or(DOUBT_SHARE)),
+            doubt_share: self
+                .breaker()
+                .filter(|_| !settles_itself && !has_endpoints)
+                .map(|breaker| breaker.share.unwrap_or(DOUBT_SHARE)),
             max_unresolved: self.max_unresolved,
+            has_endpoints,
         }
     }
 
     pub(super) fn replay_within(&self) -> Option<Duration> {
         Switch::or(self.replay_within, self.profile_replay_within().map(Into::into)).map(|within| within.into_inner())
+    }
+
+    pub(crate) fn disable_after(&self) -> Duration {
+        self.disable_after.unwrap_or(webhooks::DISABLE_AFTER)
     }
 
     fn breaker(&self) -> Option<BreakerSettings> {
@@ -221,12 +239,27 @@ impl Route {
         self.source.error(&format!("routes.{name}.{key}"), format!("{problem:#}"))
     }
 
-    pub(super) fn anchor(&mut self, source: &Arc<Source>) {
+    pub(super) fn anchor(&mut self, name: &str, source: &Arc<Source>) {
         self.source = Arc::clone(source);
         self.client_cert.iter_mut().chain(&mut self.client_key).for_each(Secret::take_as_path_unless_pem);
         secrets!(self, iter_mut, values_mut, secrets_mut).for_each(|secret| secret.anchor(source.folder()));
         if self.kind == Kind::Slack {
             self.lookup.get_or_insert_default();
+        }
+        if self.kind == Kind::Webhooks {
+            self.take_webhook_defaults(name);
+        }
+    }
+
+    fn take_webhook_defaults(&mut self, name: &str) {
+        self.concurrency.get_or_insert(webhooks::CONCURRENCY);
+        self.max_attempts.get_or_insert(webhooks::MAX_ATTEMPTS);
+        self.abandon_after.get_or_insert(webhooks::ABANDON_AFTER);
+        if !self.source.has(&format!("routes.{name}.backoff.max")) {
+            self.backoff.max = webhooks::BACKOFF.max;
+        }
+        if !self.source.has(&format!("routes.{name}.backoff.initial")) {
+            self.backoff.initial = webhooks::BACKOFF.initial.min(self.backoff.max);
         }
     }
 
@@ -277,11 +310,23 @@ impl Route {
             ("max_unresolved", self.max_unresolved.map_or(Ok(()), |cap| count(cap, limits::THRESHOLD))),
             ("replay_within", self.replay_within().map_or(Ok(()), |window| duration(window, WINDOW))),
             ("abandon_after", self.abandon_after.map_or(Ok(()), |wait| duration(wait, WINDOW))),
+            ("disable_after", duration(self.disable_after(), WINDOW)),
+            ("portal", self.portal.validate()),
+            (
+                "lookup",
+                require(
+                    self.kind != Kind::Webhooks || self.lookup.is_none(),
+                    || "the route's kind does not take this key",
+                ),
+            ),
             ("repeats.within", self.repeats.map_or(Ok(()), |repeats| duration(repeats.within, WINDOW))),
             ("notify.route", self.notify.as_ref().map_or(Ok(()), |notify| limits::name(&notify.route))),
             (
                 "notify.on",
-                require(self.notify.as_ref().is_none_or(names_steps), || "must list states other than `queued`"),
+                require(
+                    self.notify.as_ref().is_none_or(|notify| names_steps(notify, &self.kind)),
+                    || "must list states other than `queued`",
+                ),
             ),
         ];
         let mut checks = checks.into_iter().chain(self.lookup.iter().flat_map(|lookup| lookup.checks(&self.kind)));
@@ -290,8 +335,9 @@ impl Route {
 }
 
 /// `queued` is no step of the history, so nothing could be told of it.
-fn names_steps(notify: &Notify) -> bool {
-    !notify.on.is_empty() && !notify.on.contains(&State::Queued)
+fn names_steps(notify: &Notify, kind: &Kind) -> bool {
+    // A `webhooks` route also tells of disabled endpoints, and may tell of nothing else.
+    (!notify.on.is_empty() || *kind == Kind::Webhooks) && !notify.on.contains(&State::Queued)
 }
 
 fn without_credentials(url: &str) -> String {

@@ -129,12 +129,18 @@ impl Config {
         for (name, route) in &mut config.routes {
             let public_url = config.api.as_ref().and_then(|api| api.public_url.as_ref());
             route.callback_url = public_url.map(|url| format!("{url}/v1/evidence/{name}"));
-            route.anchor(&source);
+            route.anchor(name, &source);
             route.find_profile(name, source.folder(), added_kinds)?;
             route.validate(name)?;
         }
         config.source = source;
         Ok(config)
+    }
+
+    /// Where a browser reaches the `[api]` listener.
+    pub(crate) fn base_url(&self) -> String {
+        let api = self.api.clone().unwrap_or_default();
+        api.public_url.unwrap_or_else(|| format!("http://{}", api.listen))
     }
 
     pub(super) fn apply_environment(&mut self, lookup: impl Fn(&str) -> Option<String>) -> Result<(), ConfigError> {

@@ -25,6 +25,10 @@ from = "Shop <shop@example.com>"
 const AMQP: &str = r#"url = "amqp://127.0.0.1"
 exchange = "events"
 "#;
+const WEBHOOKS: &str = r##"# 32 bytes in base64, from `openssl rand -base64 32`. It encrypts the endpoints' secrets.
+secrets_key = { env = "HOOKS_KEY" }
+# portal = { name = "Acme", colour = "#0f766e", frame_origins = ["https://app.example.com"] }
+"##;
 
 /// With one route of this kind.
 pub(crate) fn starter(kind: &str) -> Result<String, ConfigError> {
@@ -34,13 +38,15 @@ pub(crate) fn starter(kind: &str) -> Result<String, ConfigError> {
         Kind::Slack => ("slack", "slack", SLACK.to_owned()),
         Kind::Smtp => ("smtp", "smtp", SMTP.to_owned()),
         Kind::Amqp => ("amqp", "amqp", AMQP.to_owned()),
+        Kind::Webhooks => ("hooks", "webhooks", WEBHOOKS.to_owned()),
         Kind::Hosted(_) | Kind::Other(_) => {
             let (kind, text) = Profile::built_in_file(kind).ok_or_else(unknown_kind)?;
             (kind, kind, keys_of(&Profile::parse(Path::new(kind), text)?))
         }
     };
+    let call = if kind == "webhooks" { "publish" } else { "send" };
     Ok(format!(
-        "{SECTIONS}# Hosts choose a route by its name: select * from sendproof.send('{name}', …);\n[routes.{name}]\nkind = \"{kind}\"\n{keys}"
+        "{SECTIONS}# Hosts choose a route by its name: select * from sendproof.{call}('{name}', …);\n[routes.{name}]\nkind = \"{kind}\"\n{keys}"
     ))
 }
 

@@ -24,6 +24,7 @@ pub(super) const MIGRATIONS: &[Migration] = &[
     migration!("0012_open_and_closed"),
     migration!("0013_hosted_providers"),
     migration!("0014_applications"),
+    migration!("0015_endpoints"),
 ];
 
 /// Functions and views. They are edited in place, and `migrate` installs them again whenever their text has changed.
@@ -38,6 +39,7 @@ const FUNCTIONS: &[&str] = &[
     include_str!("../sql/evidence.sql"),
     include_str!("../sql/erasing.sql"),
     include_str!("../sql/feed.sql"),
+    include_str!("../sql/endpoints.sql"),
     include_str!("../sql/policy.sql"),
     include_str!("../sql/routes.sql"),
     include_str!("../sql/worker.sql"),

@@ -79,12 +79,14 @@ pub(crate) struct Flow {
     /// The share of recent attempts in doubt that opens the route's breaker. None where doubt settles itself.
     pub doubt_share: Option<f64>,
     pub max_unresolved: Option<u32>,
+    /// Whether its destinations are customers' endpoints. Each may have its own rate, and the route has no breaker.
+    pub has_endpoints: bool,
 }
 
 impl Flow {
     /// Whether every claim depends on the claims before it, across the fleet.
     pub fn is_metered(&self) -> bool {
-        self.rate.is_some() || self.destination_rate.is_some() || self.max_unresolved.is_some()
+        self.rate.is_some() || self.destination_rate.is_some() || self.max_unresolved.is_some() || self.has_endpoints
     }
 }
 
@@ -165,5 +167,6 @@ pub(crate) enum OnRepeat {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Notify {
     pub route: String,
+    #[serde(default)]
     pub on: Vec<State>,
 }

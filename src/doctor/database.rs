@@ -41,6 +41,7 @@ pub(super) async fn examine(config: &Config) -> Vec<Finding> {
                 findings.push(Finding::warning("restore", found, "run `sendproof restored` after every restore"));
             }
             findings.extend(fleet(config, &store).await);
+            findings.extend(super::endpoints::examine(config, &store).await);
             findings.extend(dispatch(&store).await);
         }
         Err(error @ (MigrateError::Missing | MigrateError::Outdated | MigrateError::Emptied)) => {

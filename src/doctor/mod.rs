@@ -1,6 +1,7 @@
 //! Checks everything that a process depends on, changes nothing, and says how to mend what it finds.
 
 mod database;
+mod endpoints;
 mod grants;
 mod routes;
 mod settling;

@@ -10,6 +10,9 @@ pub(super) fn lost_replies(name: &str, route: &Route, has_api: bool) -> Finding 
     let mut ways = Vec::new();
     ways.extend(rules.replay_within.map(|within| format!("a replay within {}", format_duration(within))));
     ways.extend(rules.lookup.map(|_| "a lookup".to_owned()));
+    ways.extend(
+        rules.flow.has_endpoints.then(|| "each endpoint's owner, in the portal or by `deduplicates_for`".to_owned()),
+    );
     // Why callbacks that the provider can send will not be heard.
     let mut unheard = route.callback_form().and(route.events_heard().err());
     if route.hears_callbacks() {

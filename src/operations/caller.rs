@@ -3,6 +3,7 @@
 //! An intent beyond a token's sender, tenant or routes is treated as one that does not exist.
 
 mod acting;
+mod endpoints;
 mod following;
 mod sending;
 
@@ -25,6 +26,7 @@ pub(crate) enum Right {
     Approve,
     ReadPayloads,
     GiveEvidence,
+    ManageEndpoints,
     Operate,
 }
 
@@ -81,7 +83,7 @@ impl Caller {
         match self.role {
             Role::Operator | Role::Service => true,
             Role::Approver => matches!(right, Right::Cancel | Right::Approve | Right::ReadPayloads),
-            Role::Host => matches!(right, Right::Send | Right::Cancel),
+            Role::Host => matches!(right, Right::Send | Right::Cancel | Right::ManageEndpoints),
             Role::Witness => right == Right::GiveEvidence,
             Role::Viewer => false,
         }
@@ -204,7 +206,7 @@ impl Caller {
 }
 
 /// Refuses another value than the token's own, and gives that where none is named.
-fn own_or_named(what: &str, own: &Option<String>, named: Option<String>) -> Result<Option<String>, Failure> {
+pub(super) fn own_or_named(what: &str, own: &Option<String>, named: Option<String>) -> Result<Option<String>, Failure> {
     match (own, named) {
         (Some(own), Some(named)) if *own != named => {
             Err(Failure::Forbidden(format!("this token is limited to another {what}")))

@@ -46,6 +46,8 @@ pub(crate) struct RouteStatus {
     /// Who last paused or resumed it.
     pub switched_by: Option<String>,
     pub breakers_open: i64,
+    /// Whether it sends to customers' endpoints. Its doubts and breakers are then theirs to settle and mend.
+    pub has_endpoints: bool,
     /// Intents that are due and have not started, by cause. A cause with none is left out.
     pub waiting: BTreeMap<Cause, i64>,
     /// Intents by state. A state with none is left out.
@@ -73,6 +75,7 @@ pub(crate) async fn overview(store: &Store, with_closed: bool) -> Result<Overvie
                 paused: route.paused,
                 switched_by: route.switched_by,
                 breakers_open: route.breakers_open,
+                has_endpoints: route.has_endpoints,
                 ..RouteStatus::default()
             },
         );

@@ -7,6 +7,8 @@ mod callback;
 mod caller;
 mod choices;
 mod csv;
+mod deliveries;
+mod endpoints;
 mod explain;
 mod flow;
 mod import;
@@ -23,6 +25,8 @@ pub(crate) use audit::verify;
 pub(crate) use callback::{Callback, call_back, hear};
 pub(crate) use caller::{Caller, ChangePage, Right};
 pub(crate) use choices::Choices;
+pub(crate) use deliveries::{MOST_RETRIED, PortalPass};
+pub(crate) use endpoints::{EndpointSettings, Endpoints, MOST_ENDPOINTS, USUAL_OVERLAP, WithSecret};
 pub(crate) use explain::{Explanation, Mark, explain};
 pub(crate) use flow::Flow;
 pub(crate) use import::import;
@@ -39,6 +43,8 @@ use crate::store::{Change, Enqueued, Filter, Intent, Store};
 pub(crate) enum Failure {
     #[error("there is no intent {0}; retention may have removed it")]
     NotFound(Uuid),
+    #[error("there is no endpoint {0}")]
+    NoEndpoint(Uuid),
     /// The request itself is wrong.
     #[error("{0}")]
     Invalid(String),

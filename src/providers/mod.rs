@@ -20,6 +20,7 @@ mod transport;
 
 use std::sync::Arc;
 
+pub(crate) use self::http::Webhooks;
 pub use contract::{Attempt, Invalid, Message, Outcome, Provider};
 pub(crate) use custom::Kinds;
 pub use custom::Setup;
@@ -40,6 +41,7 @@ pub(crate) fn build(name: &str, route: &Route, kinds: &Kinds) -> Result<Arc<dyn 
         Kind::Slack => Ok(Arc::new(chat::Chat::<chat::Slack>::new(name, route)?)),
         Kind::Smtp => Ok(Arc::new(smtp::Smtp::new(name, route)?)),
         Kind::Amqp => Ok(Arc::new(amqp::Amqp::new(name, route)?)),
+        Kind::Webhooks => Ok(Arc::new(Webhooks::new(name, route)?)),
         _ => kinds.build(name, route),
     }
 }

@@ -11,7 +11,8 @@ use tokio::time::{Instant, timeout};
 
 use crate::database::DbError;
 use crate::decision::State;
-use crate::store::{Cause, Health, RouteRow, StateCount, Store, Waiting};
+use crate::endpoints;
+use crate::store::{Cause, EndpointCount, Health, RouteRow, StateCount, Store, Waiting};
 use crate::telemetry::{Outage, UNKNOWN_ROUTE};
 
 /// Under Prometheus's default time-out of 10 s, so that the process's own metrics still get through.
@@ -62,7 +63,12 @@ impl Gauges {
         let open: Vec<_> = State::ALL.iter().copied().filter(|state| state.is_open()).collect();
         let store = &self.store;
         let (counts, waits) = try_join!(store.count_states(false), store.waits())?;
-        Ok((render(&open, &counts, &waits, &store.routes().await?), store.health().await?))
+        let routes = store.routes().await?;
+        let mut text = render(&open, &counts, &waits, &routes);
+        if routes.iter().any(|route| route.has_endpoints) {
+            render_endpoints(&mut text, &store.count_endpoints().await?, &routes);
+        }
+        Ok((text, store.health().await?))
     }
 }
 
@@ -127,6 +133,16 @@ fn render(open: &[State], counts: &[StateCount], waits: &[Waiting], routes: &[Ro
     let against = registered.iter().map(|route| (format!("route=\"{}\"", route.name), route.contradictions as f64));
     family(&mut text, "contradictions_total", "Evidence against the record.", against);
     text
+}
+
+fn render_endpoints(text: &mut String, counts: &[EndpointCount], routes: &[RouteRow]) {
+    let cells = routes.iter().filter(|route| route.has_endpoints).flat_map(|RouteRow { name, .. }| {
+        endpoints::Health::ALL.iter().map(move |&health| {
+            let count = counts.iter().find(|row| row.route == *name && row.health == health).map_or(0, |row| row.count);
+            (format!("route=\"{name}\",health=\"{health}\""), count as f64)
+        })
+    });
+    family(text, "endpoints", "Customers' endpoints, by health.", cells);
 }
 
 fn family(text: &mut String, name: &str, help: &str, samples: impl Iterator<Item = (String, f64)>) {

@@ -56,11 +56,16 @@ async fn sweep_once(store: &Store, judge_routes: bool) -> Result<i32, DbError> {
     if transaction.is_restore_pending {
         return transaction.roll_back().await.map(|()| 0);
     }
+    // An endpoint's own declaration decides whether a lost attempt is replayed.
+    let has_endpoints = |id| transaction.record(id).is_some_and(|record| book.of(&record.route).flow.has_endpoints);
+    let to_endpoints = chores.iter().filter(|&&(id, chore)| chore == Chore::Lapse && has_endpoints(id));
+    let endpoints = transaction.endpoints_of_intents(&to_endpoints.map(|&(id, _)| id).collect::<Vec<_>>()).await?;
     let (mut changed, mut lapsed) = (0, Vec::new());
     for (id, chore) in chores {
         let Some(record) = transaction.record(id) else { continue };
         let (rules, Some(event)) = (book.of(&record.route), event_for(chore, record)) else { continue };
-        if let Ok(applied) = transaction.apply(id, &event, rules) {
+        let own_rules = endpoints.get(&id).map(|endpoint| endpoint.rules(rules));
+        if let Ok(applied) = transaction.apply(id, &event, own_rules.as_ref().unwrap_or(rules)) {
             changed += 1;
             lapsed.extend((applied.state == State::Unresolved).then_some(id));
         }

@@ -18,6 +18,8 @@ pub(crate) struct Claims<'a> {
     pub knows_healthy: bool,
     /// Names this transaction's claims.
     pub claim: i64,
+    /// Why a replay is safe, where that is not in the route's settings.
+    pub declaration: Option<&'a str>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -32,6 +34,11 @@ pub(crate) enum Ruling {
 }
 
 impl Claims<'_> {
+    /// The same claims, for a destination that has rules of its own.
+    pub fn under<'b>(&'b mut self, rules: &'b Rules, declaration: Option<&'b str>) -> Claims<'b> {
+        Claims { rules, declaration, changes: self.changes, gates: self.gates, policy: self.policy, ..*self }
+    }
+
     /// A ticket permits nothing: only a record that is in the transaction, ready and of this route can be claimed.
     /// `check` says why the provider could never take the message.
     pub fn consider(
@@ -72,8 +79,9 @@ impl Claims<'_> {
             (Ok(()), Purpose::Start(_)) => {}
         }
 
-        let applied =
-            self.changes.apply(id, &Event::Claim { claim: self.claim, permit: permit.to_evidence() }, self.rules);
+        let declaration = self.declaration.filter(|_| record.awaits_unordered_replay());
+        let grounds = permit.to_evidence().or_else(|| declaration.map(str::to_owned));
+        let applied = self.changes.apply(id, &Event::Claim { claim: self.claim, permit: grounds }, self.rules);
         let is_claimed = applied.is_ok_and(|applied| applied.state == State::Attempted);
         let Some(record) = self.changes.record(id).filter(|_| is_claimed) else { return Ruling::Dropped };
         self.policy.claimed(record, permit, self.rules);

@@ -18,6 +18,8 @@ const FEWEST_DESTINATIONS: u32 = 3;
 const HEAD_START: Duration = Duration::from_secs(1);
 /// How soon one parked intent is let out to try a gate that has no known opening time.
 pub(crate) const TRY_AGAIN: Duration = Duration::from_millis(500);
+/// The same for an endpoint that has all its slots. Its next result opens the gate sooner, and thousands may be hanging.
+const BUSY_ENDPOINT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub(crate) struct Gate {
@@ -46,6 +48,8 @@ pub(crate) struct Gates {
     timeout: Duration,
     pub now: Time,
     pub gates: BTreeMap<WaitKey, Gate>,
+    /// The destinations that have a rate of their own. The route's `destination_rate` holds where it is lower.
+    pub own_rates: BTreeMap<WaitKey, Rate>,
     /// The route's unresolved intents, counted only as far as the cap.
     unresolved: i64,
     /// Whether traffic may return to the route, so that everything which is parked should try again.
@@ -62,7 +66,15 @@ impl Gates {
     pub const OF_ROUTE: [WaitKey; 3] = [WaitKey::Route, WaitKey::Cap, WaitKey::Slow];
 
     pub fn new(rules: &Rules, now: Time, gates: BTreeMap<WaitKey, Gate>, unresolved: i64) -> Self {
-        Self { flow: rules.flow, timeout: rules.timeout, now, gates, unresolved, has_recovered: false }
+        Self {
+            flow: rules.flow,
+            timeout: rules.timeout,
+            now,
+            gates,
+            own_rates: BTreeMap::new(),
+            unresolved,
+            has_recovered: false,
+        }
     }
 
     /// Whether this verdict changes a gate that has nothing to remember so far.
@@ -108,6 +120,9 @@ impl Gates {
         if own.failures.unsigned_abs() >= settings.after {
             own.open(Trip::Failures, settings, now);
         }
+        if self.flow.has_endpoints {
+            return;
+        }
 
         let route = &mut self.gate(WaitKey::Route).breaker;
         route.distrusts_healthy |= route.opened_by.is_some() && health.was_healthy && is_first_failure;
@@ -146,8 +161,8 @@ impl Gates {
         if let Some(gate) = own {
             // Or newcomers could take every turn, and those that are parked would wait for ever.
             let jumps_the_queue =
-                self.flow.destination_rate.is_some() && gate.release_at.is_some() && record.parked_on() != Some(&key);
-            if jumps_the_queue || self.destination_opens_at(gate) > self.now {
+                self.destination_rate(&key).is_some() && gate.release_at.is_some() && record.parked_on() != Some(&key);
+            if jumps_the_queue || self.destination_opens_at(&key, gate) > self.now {
                 return Err(Wait::On(key));
             }
         }
@@ -174,7 +189,9 @@ impl Gates {
             return;
         }
         let (flow, now, deadline) = (self.flow, self.now, self.now + self.timeout);
-        for (key, rate) in [(WaitKey::Route, flow.rate), (WaitKey::destination(destination), flow.destination_rate)] {
+        let own = WaitKey::destination(destination);
+        let own_rate = self.destination_rate(&own);
+        for (key, rate) in [(WaitKey::Route, flow.rate), (own, own_rate)] {
             if rate.is_none() && !self.gates.contains_key(&key) {
                 continue;
             }
@@ -208,13 +225,23 @@ impl Gates {
         match key {
             WaitKey::Cap if self.is_capped() => (self.now, 0),
             WaitKey::Route if is_open => (self.next_route_probe().map_or(self.now, |at| at.max(self.now)), probes),
-            WaitKey::Destination(_) if is_open => (self.destination_opens_at(gate), probes),
+            WaitKey::Destination(_) if is_open => (self.destination_opens_at(key, gate), probes),
+            WaitKey::Destination(_) if slots == 0 && self.flow.has_endpoints => (self.now + BUSY_ENDPOINT, 1),
             WaitKey::Destination(_) => {
-                let at = self.destination_opens_at(gate);
-                (at, self.flow.destination_rate.map_or(slots, |rate| slots.min(gate.turns(rate, at))))
+                let at = self.destination_opens_at(key, gate);
+                (at, self.destination_rate(key).map_or(slots, |rate| slots.min(gate.turns(rate, at))))
             }
             _ => (self.now, slots),
         }
+    }
+
+    fn destination_rate(&self, key: &WaitKey) -> Option<Rate> {
+        self.own_rates
+            .get(key)
+            .into_iter()
+            .chain(&self.flow.destination_rate)
+            .copied()
+            .max_by_key(|rate| rate.interval())
     }
 
     fn is_capped(&self) -> bool {
@@ -226,9 +253,9 @@ impl Gates {
     }
 
     /// No sooner than now. What a setting that is now off left behind does not count.
-    fn destination_opens_at(&self, gate: &Gate) -> Time {
+    fn destination_opens_at(&self, key: &WaitKey, gate: &Gate) -> Time {
         let gives_way = self.next_route_probe().filter(|_| gate.breaker.failures > 0).map(|at| at + HEAD_START);
-        let rate_at = self.flow.destination_rate.and(gate.rate_at);
+        let rate_at = self.destination_rate(key).and(gate.rate_at);
         let probe_at = self.flow.breaker.and(gate.breaker.opens_at());
         [gate.quiet_until, rate_at, probe_at, gives_way].into_iter().flatten().fold(self.now, Time::max)
     }

@@ -21,6 +21,8 @@ const PEAK_TIME: Duration = Duration::from_secs(2);
 const REMEMBERED: usize = 10_000;
 /// A longer run of failures says that the destination is down, and nothing of the route.
 const LONGEST_CHANCE_RUN: u32 = 3;
+/// The most attempts that a worker has under way to one customer's endpoint.
+const PER_ENDPOINT: usize = 64;
 
 /// The right to one attempt. It must go back through [`Slots::release`] or [`Slots::finish`].
 #[derive(Debug, Clone, Copy)]
@@ -62,6 +64,7 @@ struct Destination {
 
 pub(crate) struct Slots {
     concurrency: usize,
+    has_endpoints: bool,
     recent: HashMap<String, Destination>,
     older: HashMap<String, Destination>,
     /// By pace.
@@ -81,6 +84,7 @@ impl Slots {
     pub fn new(rules: &Rules, now: Instant) -> Self {
         Self {
             concurrency: rules.concurrency as usize,
+            has_endpoints: rules.flow.has_endpoints,
             recent: HashMap::default(),
             older: HashMap::default(),
             under_way: [0; 3],
@@ -96,13 +100,14 @@ impl Slots {
     pub fn reserve(&mut self, destination: Option<&str>, free: usize, now: Instant) -> Result<Slot, Option<WaitKey>> {
         let known = self.destination(destination, now);
         let (taken, latency, is_healthy) = (known.under_way, known.latency(now), known.was_accepted);
+        let endpoint_room = known.room_as_endpoint();
         let pace = match known.last_took {
             _ if destination.is_none() => Pace::Quick,
             _ if latency >= SLOW => Pace::Slow,
             Some(_) => Pace::Quick,
             None => Pace::Unknown,
         };
-        if destination.is_some() && share_left(taken, free) == 0 {
+        if destination.is_some() && share_left(taken, free) == 0 || self.has_endpoints && endpoint_room == 0 {
             return Err((latency >= BUSY).then(|| WaitKey::destination(destination)));
         }
         if pace == Pace::Slow && self.room_for_slow(now) == 0 {
@@ -171,6 +176,9 @@ impl Slots {
             WaitKey::Slow => Some(self.room_for_slow(now).min(free)),
             WaitKey::Destination(name) if !name.is_empty() => {
                 let known = self.recent.get(name)?;
+                if self.has_endpoints {
+                    return Some(known.room_as_endpoint());
+                }
                 if known.last_took.is_none() && self.room_for_unproven() == 0 {
                     return Some(0);
                 }
@@ -182,7 +190,9 @@ impl Slots {
 
     /// The quick destinations keep twice what they lately used, from an eighth to three quarters of the slots.
     fn room_for_slow(&self, now: Instant) -> usize {
-        let kept = (2 * self.quick_use(now)).clamp(self.concurrency / 8, self.concurrency * 3 / 4);
+        // Most endpoints are not known to be quick, since there are more of them than are remembered.
+        let least = self.concurrency / if self.has_endpoints { 2 } else { 8 };
+        let kept = (2 * self.quick_use(now)).clamp(least, self.concurrency * 3 / 4);
         (self.concurrency - kept).saturating_sub(self.under_way[Pace::Slow as usize]).min(self.room_for_unproven())
     }
 
@@ -216,6 +226,11 @@ impl Slots {
 }
 
 impl Destination {
+    /// One that may be hanging gets one request at a time, which leaves the least doubt and takes one slot.
+    fn room_as_endpoint(&self) -> usize {
+        if self.was_accepted { PER_ENDPOINT } else { 1 }.saturating_sub(self.under_way)
+    }
+
     /// How long it takes to answer, at the least.
     fn latency(&self, now: Instant) -> Duration {
         let silence = if self.under_way > 0 { now.duration_since(self.silent_since) } else { Duration::ZERO };

@@ -38,6 +38,7 @@ begin
     where o.id = r.id;
     delete from sendproof.excerpts where intent_id = r.id;
     delete from sendproof.replies where intent_id = r.id;
+    delete from sendproof.deliveries where intent_id = r.id;
     delete from sendproof.approvals a
     where a.approval = any (array[r.approval, (select o.approval from sendproof.outbox o where o.id = r.id)] collate "C")
       and a.destination = recipient and coalesce(a.used_by, r.id) = r.id;

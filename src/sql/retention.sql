@@ -77,6 +77,7 @@ begin
     delete from sendproof.excerpts where intent_id = any (removed);
     delete from sendproof.replies where intent_id = any (removed);
     delete from sendproof.receipts where intent_id = any (removed);
+    delete from sendproof.deliveries where intent_id = any (removed);
     delete from sendproof.closings where ctid = any (batches);
     -- What stays was locked, or has had a later step. Either way its payload may still be waiting to be erased.
     if cardinality(removed) < cardinality(due) then
@@ -89,7 +90,7 @@ begin
         select a.approval from sendproof.approvals a
         where a.expires_at <= before and (select true from sendproof.outbox o where o.id = a.used_by) is null
         order by a.expires_at limit most for update skip locked));
-    return cardinality(due);
+    return greatest(cardinality(due), sendproof._remove_old_events(before, most));
 end $$;
 
 -- Has retention come back to these closed intents.

@@ -19,7 +19,10 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
          'sender, sender_evidence, approval, created_by, fingerprint, headers, payload, payload_bytes, priority, tenant, '
          'operation, after) on',
          'outbox'),
-        ('host operator service', 'execute on function', 'send derive_key'),
+        ('host operator service', 'execute on function', 'send derive_key publish _send_test_event _probe_endpoint'),
+        ('host operator service', 'select, insert, update, delete on', 'endpoints'),
+        ('service', 'select on', 'deliveries'),
+        ('service', 'execute on function', '_note_endpoint_health'),
         ('host approver operator service', 'execute on function', 'cancel'),
         ('approver operator service', 'select on', 'outbox excerpts'),
         ('approver operator service', 'execute on function', 'approve approve_intent'),

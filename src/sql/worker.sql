@@ -84,9 +84,10 @@ begin
 end $$;
 
 -- Makes first attempts of the first `most` of these intents, if they are at step 1, and gives their ids.
+-- `own_endpoints` is empty where they all go to one.
 create or replace function sendproof._store_usual_claims(
     ids uuid[], hashes bytea[], permits text[], most integer, at timestamptz, deadline timestamptz, to_endpoint bigint,
-    token bigint, version text, watches_repeats boolean
+    token bigint, version text, watches_repeats boolean, own_endpoints bigint[]
 ) returns uuid[] language plpgsql security definer set search_path = pg_catalog, pg_temp {{pinned_plans}} as $$
 declare
     actor  text := sendproof._actor();
@@ -98,10 +99,11 @@ begin
     with claimed as (
         update sendproof.open_intents s
         set state = 'attempted', reason = 'claimed', seq = 2, attempts = 1, hash = n.hash, updated_at = at,
-            claimed_by = actor, permit = n.permit, claim = token, deadline_at = deadline, endpoint = to_endpoint,
+            claimed_by = actor, permit = n.permit, claim = token, deadline_at = deadline, endpoint = coalesce(n.endpoint, to_endpoint),
             route_version = version, repeat_cleared = nullif(watches_repeats, false),
             repeat_group = case when watches_repeats then coalesce(s.repeat_group, s.id) end
-        from (select unnest(ids), unnest(hashes), unnest(permits) limit greatest(most, 0)) n (id, hash, permit)
+        from (select unnest(ids), unnest(hashes), unnest(permits), unnest(own_endpoints) limit greatest(most, 0))
+            n (id, hash, permit, endpoint)
         where s.id = n.id and s.seq = 1
           and (s.xmax = 0 or (select true from sendproof.open_intents l where l.id = s.id for no key update skip locked))
         returning s.id

@@ -39,6 +39,7 @@ pub(crate) struct RouteRow {
     pub switched_by: Option<String>,
     pub breakers_open: i64,
     pub account_refused: bool,
+    pub has_endpoints: bool,
 }
 
 impl Store {
@@ -75,6 +76,7 @@ impl Store {
                 switched_by: columns.take()?,
                 breakers_open: columns.take()?,
                 account_refused: columns.take()?,
+                has_endpoints: columns.take()?,
             })
         };
         rows.iter().map(route).collect()

@@ -177,6 +177,15 @@ impl Transaction {
         self.commit_with(None).await.map(drop)
     }
 
+    /// Rolls back after an error, which keeps the connection where dropping would not.
+    pub async fn commit_if_ok<T, E: From<DbError>>(self, outcome: Result<T, E>) -> Result<T, E> {
+        match outcome {
+            Ok(_) => self.commit().await?,
+            Err(_) => _ = self.roll_back().await,
+        }
+        outcome
+    }
+
     /// Gives what was written. A remembered record that had moved is left out.
     pub async fn commit_batch(mut self, notes: &BatchNotes<'_>) -> Result<Changes, DbError> {
         self.commit_with(Some(notes)).await?;

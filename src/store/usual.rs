@@ -45,6 +45,9 @@ impl<'a> Usual<'a> {
         let ids = |changes| column(changes, |change: &&Change| change.record.id);
         let first = claims.first().map(|change| &change.record);
         let attempt = first.and_then(|record| record.stage.unrefused());
+        let endpoint_of = |change: &&Change| change.record.stage.unrefused().and_then(|attempt| attempt.endpoint);
+        let share_endpoint = claims.windows(2).all(|pair| endpoint_of(&pair[0]) == endpoint_of(&pair[1]));
+        let own_endpoints = if share_endpoint { Vec::new() } else { column(claims, endpoint_of) };
         let rows = session
             .query(
                 sql!("store_usual"),
@@ -63,6 +66,7 @@ impl<'a> Usual<'a> {
                     attempt.and_then(|attempt| attempt.claim),
                     first.and_then(|record| record.attempts.route_version.as_deref()),
                     first.is_some_and(|record| record.repeats.leads.is_some()),
+                    own_endpoints,
                 ],
             )
             .await?;

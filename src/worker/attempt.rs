@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::Route;
 use crate::decision::{AttemptResult, Doubt, Event, Proof, Record, State, Verdict};
-use crate::providers::{Attempt, Message, Outcome};
+use crate::providers::{Attempt, Message, Outcome, Provider};
 use crate::scheduler::Health;
 use crate::telemetry;
 
@@ -24,6 +24,8 @@ const LONGEST_QUIET: Duration = Duration::from_hours(7 * 24);
 /// An attempt that is decided, and may be made once its transaction has committed.
 pub(super) struct Claim {
     pub message: Message,
+    /// Set where it is not the route's.
+    provider: Option<Arc<dyn Provider>>,
     claim: i64,
     deadline: Instant,
     /// As the commit left it.
@@ -67,8 +69,8 @@ impl Ended {
 }
 
 impl Claim {
-    pub fn new(message: Message, claim: i64, deadline: Instant) -> Self {
-        Self { message, claim, deadline, record: None }
+    pub fn new(message: Message, provider: Option<Arc<dyn Provider>>, claim: i64, deadline: Instant) -> Self {
+        Self { message, provider, claim, deadline, record: None }
     }
 
     pub fn unsent(self) -> Ended {
@@ -98,7 +100,8 @@ impl Claim {
         }
         let span = route.traces.as_ref().map(|traces| traces.begin(&route.name, number, &mut self.message));
         let attempt = Attempt::committed(self.message, number.unsigned_abs(), self.deadline);
-        let exchange = AssertUnwindSafe(async { route.provider.send(attempt).await }).catch_unwind();
+        let provider = self.provider.as_ref().unwrap_or(&route.provider);
+        let exchange = AssertUnwindSafe(async { provider.send(attempt).await }).catch_unwind();
         fail_point!("before_request");
         let outcome = match timeout_at(self.deadline + OVERRUN, exchange).await {
             Ok(Ok(outcome)) => outcome,
@@ -178,6 +181,9 @@ impl Meters {
         let attempts =
             |verdict: &'static str| counter!("sendproof_attempts_total", "route" => name(), "verdict" => verdict);
         gauge!("sendproof_worker_concurrency", "route" => name()).set(route.rules.concurrency);
+        if route.webhooks.is_some() {
+            counter!("sendproof_endpoints_unreadable_total", "route" => name()).increment(0);
+        }
         // A series that starts at zero lets `increase` see its first event.
         State::ALL.iter().for_each(|&state| telemetry::count_transitions(&route.name, state, 0));
         Self {

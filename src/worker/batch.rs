@@ -10,6 +10,7 @@ use uuid::Uuid;
 
 use super::Route;
 use super::attempt::{Claim, Ended, Meters, storable};
+use super::endpoints::{Endpoints, Way};
 use crate::database::DbError;
 use crate::decision::{GRACE, Record, Time, WaitKey};
 use crate::providers::Message;
@@ -81,14 +82,17 @@ impl Batch {
 
         let destinations = self.results.iter().map(|ended| &ended.destination);
         let destinations = destinations.chain(self.candidates.iter().map(|(candidate, _)| &candidate.destination));
-        let (mut gates, mut policy) = try_join!(
+        let (mut endpoints, mut gates, mut policy) = try_join!(
+            Endpoints::read(&route, &transaction, destinations.clone()),
             transaction.gates(&route.name, &route.rules, destinations.map(Option::as_deref)),
             transaction.policy_check(self.candidates.iter().map(|(candidate, _)| candidate.id), &route.rules),
         )?;
+        gates.own_rates = endpoints.rates();
         let gates_before = gates.gates.clone();
-        self.apply_results(&mut transaction, &mut gates).await?;
-        self.claim(&mut transaction, &mut gates, &mut policy, deadline);
+        self.apply_results(&mut transaction, &mut gates, &mut endpoints).await?;
+        self.claim(&mut transaction, &mut gates, &mut policy, &endpoints, deadline);
         try_join!(
+            endpoints.keep(&transaction),
             transaction.keep_policy_notes(&route.name, &policy.notes),
             transaction.keep_gates(&route.name, &gates, &gates_before)
         )?;
@@ -131,13 +135,19 @@ impl Batch {
         Ok(())
     }
 
-    async fn apply_results(&mut self, transaction: &mut Transaction, gates: &mut Gates) -> Result<(), DbError> {
+    async fn apply_results(
+        &mut self,
+        transaction: &mut Transaction,
+        gates: &mut Gates,
+        endpoints: &mut Endpoints<'_>,
+    ) -> Result<(), DbError> {
         let (mut unlocked, mut excerpts, mut replies, mut receipts) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for ended in &self.results {
-            if transaction.record(ended.id).is_none() {
+            let Some(record) = transaction.record(ended.id) else {
                 unlocked.push(ended.id);
                 continue;
-            }
+            };
+            endpoints.learn(ended, record, transaction.now);
             let destination = ended.destination.as_deref();
             if let Some(verdict) = ended.verdict() {
                 gates.learn(ended.id, destination, verdict, ended.health);
@@ -145,7 +155,7 @@ impl Batch {
             if let Some(wait) = ended.quiet_for {
                 gates.quieten(destination, wait);
             }
-            if transaction.apply(ended.id, &ended.event, &self.route.rules).is_ok() {
+            if transaction.apply(ended.id, &ended.event, &endpoints.rules(destination)).is_ok() {
                 excerpts.extend(ended.excerpt.as_deref().map(|excerpt| (ended.id, excerpt)));
             }
             // A callback may have brought the same news first, so these do not depend on the record changing.
@@ -161,7 +171,14 @@ impl Batch {
         Ok(())
     }
 
-    fn claim(&mut self, transaction: &mut Transaction, gates: &mut Gates, policy: &mut PolicyCheck, deadline: Instant) {
+    fn claim(
+        &mut self,
+        transaction: &mut Transaction,
+        gates: &mut Gates,
+        policy: &mut PolicyCheck,
+        endpoints: &Endpoints,
+        deadline: Instant,
+    ) {
         let (route, decided, now) = (&*self.route, &mut self.decided, transaction.now);
         decided.claim = (fastrand::i64(..), now + route.rules.timeout + GRACE);
         let mut claims = Claims {
@@ -173,6 +190,7 @@ impl Batch {
             policy,
             knows_healthy: self.knows_healthy,
             claim: decided.claim.0,
+            declaration: None,
         };
         let room = self.room.saturating_sub(decided.postponed.len());
         decided.claims.reserve(room.min(self.candidates.len()));
@@ -191,22 +209,30 @@ impl Batch {
             };
             let is_unsafe_replay = route.never_replayed.contains(operation)
                 && claims.changes.record(*id).is_some_and(Record::awaits_unordered_replay);
-            let check = || {
-                if is_unsafe_replay {
-                    return Err("the provider does not deduplicate this operation".to_owned());
-                }
-                route.provider.check(&message).map_err(|invalid| storable(invalid.0))
+            let destination = message.destination.as_deref();
+            let way = endpoints.way(destination, claims.changes.record(*id), now);
+            let check = || match &way {
+                _ if is_unsafe_replay => Err("the provider does not deduplicate this operation".to_owned()),
+                Way::Closed(why) => Err(why.clone()),
+                Way::Own(provider) => provider.check(&message).map_err(|invalid| invalid.0),
+                Way::Usual | Way::Unreadable => route.provider.check(&message).map_err(|invalid| storable(invalid.0)),
             };
+            let parking = matches!(way, Way::Unreadable).then(|| Purpose::Park(WaitKey::destination(destination)));
             // A payload that was erased has come back if its host reopened the intent since. Its next ticket will find it.
             let is_erased = || claims.changes.record(*id).is_some_and(|record| record.terms.is_erased);
             let lacks_payload = payload.is_none() && !is_erased() && matches!(purpose, Purpose::Start(_));
             let ruling = if lacks_payload {
                 Ruling::Dropped
             } else {
-                claims.consider(*id, message.destination.as_deref(), purpose, check)
+                let (rules, declaration) = (endpoints.rules(destination), endpoints.declaration(destination));
+                let purpose = parking.as_ref().unwrap_or(purpose);
+                claims.under(&rules, declaration.as_deref()).consider(*id, destination, purpose, check)
             };
             match ruling {
-                Ruling::Claimed => decided.claims.push((place, Claim::new(message, decided.claim.0, deadline))),
+                Ruling::Claimed => {
+                    let provider = if let Way::Own(provider) = way { Some(provider) } else { None };
+                    decided.claims.push((place, Claim::new(message, provider, decided.claim.0, deadline)));
+                }
                 Ruling::Parked => decided.has_parked = true,
                 Ruling::Dropped => {}
                 Ruling::NotBefore(at) => {

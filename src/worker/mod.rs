@@ -6,6 +6,7 @@
 mod attempt;
 mod batch;
 mod batching;
+mod endpoints;
 mod intake;
 mod lookups;
 mod preparing;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::config::{self, ConfigError};
+use crate::config::{self, ConfigError, Kind};
 use crate::decision::Rules;
-use crate::providers::{self, Kinds, Lookup, Provider, Reloading};
+use crate::providers::{self, Kinds, Lookup, Provider, Reloading, Webhooks};
 use crate::traces::Traces;
 
 /// Built from one reading of the route's secrets, so the endpoint in `rules` is the one that `provider` sends to.
@@ -12,6 +12,8 @@ pub(crate) struct Route {
     pub name: String,
     pub rules: Rules,
     pub provider: Arc<dyn Provider>,
+    /// Set on a route whose destinations are customers' endpoints.
+    pub webhooks: Option<Webhooks>,
     pub lookup: Option<Arc<dyn Lookup>>,
     pub traces: Option<Traces>,
     /// Whether the provider's own events come back, some of which name only a receipt.
@@ -37,6 +39,7 @@ impl Route {
                 name: name.to_owned(),
                 rules: settings.rules(),
                 provider: providers::build(name, settings, &kinds)?,
+                webhooks: (settings.kind == Kind::Webhooks).then(|| Webhooks::new(name, settings)).transpose()?,
                 lookup: providers::build_lookup(name, settings)?,
                 traces: traces.clone(),
                 hears_events: settings.hears_events(),

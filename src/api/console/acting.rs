@@ -52,7 +52,7 @@ fn seen(form: &Fields) -> Result<BTreeMap<Uuid, i32>, Trouble> {
     let parse = |word: &str| word.split_once(':').and_then(|(id, seq)| id.parse().ok().zip(seq.parse().ok()));
     let seen: Option<BTreeMap<_, _>> = form.all("intent").flat_map(str::split_whitespace).map(parse).collect();
     seen.filter(|seen| seen.len() <= MOST_AT_ONCE)
-        .ok_or_else(|| invalid("intent", format!("expected at most {MOST_AT_ONCE} of ID:STEP")))
+        .ok_or_else(|| invalid("intent", format!("expected at most {MOST_AT_ONCE} of ID:STEP")).into())
 }
 
 fn changed(report: &Report) -> usize {

@@ -1,7 +1,7 @@
 //! The console: pages rendered here, with no script. Every rule stands in [`crate::operations::Caller`].
 
 mod acting;
-mod fields;
+mod endpoints;
 mod guard;
 mod inbox;
 mod intent;
@@ -11,7 +11,6 @@ mod pausing;
 mod plot;
 mod session;
 mod verb;
-mod words;
 
 use std::sync::Arc;
 
@@ -20,12 +19,14 @@ use axum::routing::{get, post};
 use axum::{Router, middleware};
 
 use super::Shared;
+use super::html::{fields, words};
 
 pub(super) fn router() -> Router<Arc<Shared>> {
     Router::new()
         .route("/", get(overview::show))
         .route("/inbox", get(inbox::show))
         .route("/intents/{id}", get(intent::show))
+        .route("/endpoints", get(endpoints::show))
         .route("/review", post(acting::review))
         .route("/act", post(acting::act))
         .route("/switch", get(pausing::review).post(pausing::switch))

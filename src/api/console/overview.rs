@@ -66,7 +66,8 @@ impl Row {
         let badges = [
             self.status.paused.then(|| Badge { text: "Paused".into(), tone: "held" }),
             (self.status.workers == 0).then(|| Badge { text: "No worker".into(), tone: "failed" }),
-            (self.status.breakers_open > 0).then(|| Badge { text: "Breaker open".into(), tone: "failed" }),
+            (self.status.breakers_open > 0 && !self.status.has_endpoints)
+                .then(|| Badge { text: "Breaker open".into(), tone: "failed" }),
         ];
         let waits = self.status.waiting.iter().map(|(cause, count)| {
             let (words, tone) = match cause {
@@ -88,12 +89,22 @@ impl Row {
 }
 
 impl Overview {
+    /// Customers' doubts are theirs to settle, and are left out.
     fn total(&self, view: View) -> Count {
-        self.rows.iter().map(|row| row.count(view)).sum()
+        self.rows
+            .iter()
+            .filter(|row| view != View::Unresolved || !row.status.has_endpoints)
+            .map(|row| row.count(view))
+            .sum()
     }
 
     fn oldest_doubt(&self) -> Option<String> {
-        let seconds = self.rows.iter().filter_map(|row| row.status.oldest_unresolved_seconds).reduce(f64::max)?;
+        let seconds = self
+            .rows
+            .iter()
+            .filter(|row| !row.status.has_endpoints)
+            .filter_map(|row| row.status.oldest_unresolved_seconds)
+            .reduce(f64::max)?;
         Some(words::period(seconds as i64))
     }
 

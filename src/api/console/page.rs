@@ -2,20 +2,14 @@
 
 use askama::Template;
 use axum::http::StatusCode;
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::{IntoResponse, Response};
 
 use super::words;
+pub(super) use crate::api::html::render;
 use crate::api::problem::Problem;
 use crate::operations::Failure;
 
 pub(super) type Page = Result<Response, Trouble>;
-
-pub(super) fn render(status: StatusCode, template: &impl Template) -> Response {
-    match template.render() {
-        Ok(html) => (status, Html(html)).into_response(),
-        Err(error) => Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error).into_response(),
-    }
-}
 
 /// What the API would answer, as a page.
 #[derive(Template)]

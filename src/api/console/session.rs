@@ -32,6 +32,8 @@ pub(super) struct Visit {
     pub caller: Caller,
     /// Goes in every form. Another site cannot know it.
     pub proof: String,
+    /// Whether any route sends to customers' endpoints.
+    pub has_endpoints: bool,
 }
 
 /// A form that one of the session's own pages sent.
@@ -58,7 +60,7 @@ fn resume(tokens: &Tokens, cookie: &str) -> Option<Visit> {
     claim.split_once('.')?.0.parse().ok().filter(|&expiry: &i64| expiry > Utc::now().timestamp())?;
     let (caller, key) =
         tokens.signing_keys().find(|(caller, key)| same(&sign(key, "session", caller, claim), signature))?;
-    Some(Visit { caller: caller.clone(), proof: sign(&key, "form", caller, claim) })
+    Some(Visit { caller: caller.clone(), proof: sign(&key, "form", caller, claim), has_endpoints: false })
 }
 
 impl FromRequestParts<Arc<Shared>> for Visit {
@@ -69,7 +71,8 @@ impl FromRequestParts<Arc<Shared>> for Visit {
         let lines = parts.headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
         let cookies = lines.collect::<Vec<_>>().join(";");
         let mut ours = cookies.split(';').filter_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='));
-        ours.find_map(|cookie| resume(&shared.tokens, cookie)).ok_or_else(|| {
+        let visit = ours.find_map(|cookie| resume(&shared.tokens, cookie));
+        visit.map(|visit| Self { has_endpoints: !shared.webhooks.is_empty(), ..visit }).ok_or_else(|| {
             let wanted = parts.uri.path_and_query().filter(|path| parts.method.is_safe() && path.as_str() != "/");
             Redirect::to(&link("/sign-in", &[("next", wanted.map_or("", |path| path.as_str()))]))
         })

@@ -16,7 +16,7 @@ const MOST_HEADERS: usize = 100;
 const HOST_HEADER_BYTES: usize = 64 * 1024;
 
 /// Ours, and those that would change how the request is framed or where it goes.
-fn is_reserved(name: &HeaderName) -> bool {
+pub(super) fn is_reserved(name: &HeaderName) -> bool {
     matches!(
         name.as_str(),
         "idempotency-key"

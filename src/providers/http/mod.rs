@@ -7,6 +7,7 @@ pub(super) mod judge;
 mod lookup;
 mod plain;
 mod template;
+mod webhooks;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
@@ -27,6 +28,7 @@ pub(super) use endpoint::OUR_AGENT;
 use judge::Judge;
 pub(super) use lookup::HttpLookup;
 use plain::Plain;
+pub(crate) use webhooks::Webhooks;
 
 /// What differs from one request of a route to the next.
 pub(super) struct Call {

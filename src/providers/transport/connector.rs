@@ -4,6 +4,7 @@ use std::error::Error;
 use std::future::poll_fn;
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use http::header::PROXY_AUTHORIZATION;
@@ -13,12 +14,13 @@ use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::rt::TokioIo;
 use rustls::pki_types::ServerName;
 use rustls::sign::CertifiedKey;
-use rustls::{AlertDescription, CertificateError};
+use rustls::{AlertDescription, CertificateError, ClientConfig};
 use tokio::net::TcpStream;
 use tokio_util::either::Either;
 use tower_service::Service;
-use url::Url;
+use url::{Host, Url};
 
+use super::guard::{Guard, system_resolver};
 use super::protocol::Tls;
 use super::wire::Stream;
 use super::{basic_auth, describe};
@@ -28,6 +30,8 @@ pub(crate) struct Connector {
     tcp: HttpConnector,
     proxy: Option<Proxy>,
     tls: Option<Tls>,
+    /// For a stranger's URL, with its host.
+    guard: Option<(Guard, Host)>,
 }
 
 enum Proxy {
@@ -42,18 +46,26 @@ enum Proxy {
 impl Connector {
     /// Connects straight to the host of `url`, trusting the system's roots and those in `ca_file`.
     pub(crate) fn new(url: &Url, ca_file: Option<&Path>) -> anyhow::Result<Self> {
+        let uses_tls = url.scheme() == "https";
+        ensure!(uses_tls || ca_file.is_none(), "`ca_file` is set, but the URL does not start with https://");
+        Self::trusting(url, uses_tls.then(|| crate::tls::client_config(ca_file)).transpose()?)
+    }
+
+    /// Dials only the addresses that `guard` permits.
+    pub(crate) fn guarded(url: &Url, trust: &Arc<ClientConfig>, guard: Guard) -> anyhow::Result<Self> {
+        let direct = Self::trusting(url, (url.scheme() == "https").then(|| Arc::clone(trust)))?;
+        Ok(Self { guard: Some((guard, url.host().context("has no host")?.to_owned())), ..direct })
+    }
+
+    fn trusting(url: &Url, trust: Option<Arc<ClientConfig>>) -> anyhow::Result<Self> {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
-        let tls = if url.scheme() == "https" {
+        let tls = trust.map(|trust| {
             let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-            let name = ServerName::try_from(host.to_owned()).context("not a valid host for TLS")?;
-            Some(Tls::new(crate::tls::client_config(ca_file)?, name))
-        } else {
-            ensure!(ca_file.is_none(), "`ca_file` is set, but the URL does not start with https://");
-            None
-        };
-        Ok(Self { origin: origin(url)?, tcp, proxy: None, tls })
+            anyhow::Ok(Tls::new(trust, ServerName::try_from(host.to_owned()).context("not a valid host for TLS")?))
+        });
+        Ok(Self { origin: origin(url)?, tcp, proxy: None, tls: tls.transpose()?, guard: None })
     }
 
     /// Shows this certificate to a server that asks for one.
@@ -92,6 +104,13 @@ impl Connector {
     }
 
     async fn reach(&self) -> Result<TcpStream, String> {
+        if let Some((guard, host)) = &self.guard {
+            let mut tcp = HttpConnector::new_with_resolver(guard.addresses(host, system_resolver).await?);
+            tcp.set_nodelay(true);
+            // A name, since hyper would dial a literal address without asking its resolver.
+            let any_name = format!("http://checked:{}", self.origin.port_u16().unwrap_or_default());
+            return dial(tcp, &any_name.parse().map_err(|error| describe(&error))?).await;
+        }
         let blame_proxy = |cause| format!("proxy: {cause}");
         match &self.proxy {
             Some(Proxy::Tunnel(tunnel)) => dial(tunnel.clone(), &self.origin).await.map_err(blame_proxy),

@@ -6,6 +6,7 @@
 mod address;
 mod connection;
 mod connector;
+mod guard;
 mod http2;
 mod pool;
 mod protocol;
@@ -24,6 +25,7 @@ use tokio::time::{Instant, timeout};
 
 pub(super) use address::{ESCAPED, basic_auth, host_header, parse_url};
 pub(super) use connector::{Connector, describe_tls};
+pub(super) use guard::Guard;
 use pool::Pool;
 use protocol::Connection;
 pub(super) use spellings::Spellings;

@@ -96,6 +96,7 @@ impl Worker {
             is_paused: table.is_paused,
             knows_healthy: self.slots.knows_healthy,
             claim: CLAIM,
+            declaration: None,
         };
         let mut rulings = Vec::new();
         for (candidate, purpose) in &candidates {

@@ -9,7 +9,7 @@ use crate::decision::{State, Time};
 
 /// A number that may be only a lower bound.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Count {
+pub(in crate::api) struct Count {
     pub number: i64,
     pub is_capped: bool,
 }
@@ -35,7 +35,7 @@ impl fmt::Display for Count {
     }
 }
 
-pub(super) fn grouped(number: impl ToString) -> String {
+pub(in crate::api) fn grouped(number: impl ToString) -> String {
     let mut digits = number.to_string();
     for place in (1..digits.len()).rev().skip(2).step_by(3) {
         digits.insert(place, ',');
@@ -43,12 +43,12 @@ pub(super) fn grouped(number: impl ToString) -> String {
     digits
 }
 
-pub(super) fn counted(number: impl ToString, noun: &str) -> String {
+pub(in crate::api) fn counted(number: impl ToString, noun: &str) -> String {
     let number = grouped(number);
     format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
-pub(super) fn period(seconds: i64) -> String {
+pub(in crate::api) fn period(seconds: i64) -> String {
     match seconds.max(0) {
         seconds @ ..60 => format!("{seconds} s"),
         seconds @ ..3600 => format!("{} min", seconds / 60),
@@ -57,26 +57,26 @@ pub(super) fn period(seconds: i64) -> String {
     }
 }
 
-pub(super) fn ago(at: impl Borrow<Time>) -> String {
+pub(in crate::api) fn ago(at: impl Borrow<Time>) -> String {
     format!("{} ago", period((Utc::now() - at.borrow()).num_seconds()))
 }
 
-pub(super) fn moment(at: impl Borrow<Time>) -> String {
+pub(in crate::api) fn moment(at: impl Borrow<Time>) -> String {
     at.borrow().format("%Y-%m-%d %H:%M:%S UTC").to_string()
 }
 
-pub(super) fn capitalized(text: impl ToString) -> String {
+pub(in crate::api) fn capitalized(text: impl ToString) -> String {
     let text = text.to_string();
     let mut letters = text.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
 /// A snake_case code, as a label.
-pub(super) fn label(code: impl ToString) -> String {
+pub(in crate::api) fn label(code: impl ToString) -> String {
     capitalized(code).replace('_', " ")
 }
 
-pub(super) fn meaning(state: impl Borrow<State>) -> &'static str {
+pub(in crate::api) fn meaning(state: impl Borrow<State>) -> &'static str {
     match state.borrow() {
         State::Pending => "Stored, and waiting for a first attempt or a retry that is proven safe.",
         State::Queued => "Handed to the broker, and waiting for a worker.",

@@ -1,4 +1,4 @@
-//! Every endpoint, and the OpenAPI document that is made from them.
+//! Every path of the API, and the OpenAPI document that is made from them.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::problem::{MEDIA_TYPE, ProblemDetails};
-use super::{Shared, acting, callbacks, reading, routing, sending};
+use super::{Shared, acting, callbacks, reading, routing, sending, webhooks};
 
 #[derive(OpenApi)]
 #[openapi(components(schemas(ProblemDetails)), security(("token" = [])))]
@@ -49,13 +49,17 @@ pub(super) fn router() -> Router<Arc<Shared>> {
         .routes(routes!(routing::resume))
         .routes(routes!(routing::probe))
         .routes(routes!(callbacks::receive, callbacks::shake_hands))
+        .merge(webhooks::router())
         .split_for_parts();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", bearer);
     for (path, item) in &mut document.paths.paths {
         let of_path = if path.contains('{') { PATH_ERRORS } else { &[] };
-        item.get.iter_mut().for_each(|get| add_errors(get, &[EVERY_ERROR, of_path]));
-        item.post.iter_mut().for_each(|post| add_errors(post, &[EVERY_ERROR, of_path, POST_ERRORS]));
+        item.get.iter_mut().chain(&mut item.delete).for_each(|get| add_errors(get, &[EVERY_ERROR, of_path]));
+        item.post
+            .iter_mut()
+            .chain(&mut item.patch)
+            .for_each(|post| add_errors(post, &[EVERY_ERROR, of_path, POST_ERRORS]));
     }
     let json = Bytes::from(document.to_json().expect("the document's keys are all strings"));
     router.route("/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], json)))

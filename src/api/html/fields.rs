@@ -9,10 +9,10 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use url::form_urlencoded;
 
-use super::page::Trouble;
+use crate::api::problem::Problem;
 
 /// A field that was left empty counts as absent.
-pub(super) struct Fields(Vec<(String, String)>);
+pub(in crate::api) struct Fields(Vec<(String, String)>);
 
 impl Fields {
     pub fn read(encoded: &[u8]) -> Self {
@@ -28,21 +28,21 @@ impl Fields {
         self.all(name).next().map(str::to_owned)
     }
 
-    pub fn parsed<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Trouble> {
+    pub fn parsed<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Problem> {
         self.text(name).map(|text| text.parse().map_err(|error| invalid(name, error))).transpose()
     }
 
-    pub fn required<T: FromStr<Err: Display>>(&self, name: &str) -> Result<T, Trouble> {
+    pub fn required<T: FromStr<Err: Display>>(&self, name: &str) -> Result<T, Problem> {
         self.parsed(name)?.ok_or_else(|| invalid(name, "it is required"))
     }
 }
 
-pub(super) fn invalid(name: &str, why: impl Display) -> Trouble {
-    Trouble::new(StatusCode::BAD_REQUEST, format!("the field `{name}` is not valid: {why}"))
+pub(in crate::api) fn invalid(name: &str, why: impl Display) -> Problem {
+    Problem::new(StatusCode::BAD_REQUEST, format!("the field `{name}` is not valid: {why}"))
 }
 
 /// A path with those of the fields that have a value.
-pub(super) fn link(path: &str, fields: &[(&str, &str)]) -> String {
+pub(in crate::api) fn link(path: &str, fields: &[(&str, &str)]) -> String {
     let given = fields.iter().filter(|(_, value)| !value.is_empty());
     let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
     if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") }
