@@ -54,3 +54,4 @@ mod surface;
 mod tls;
 mod traces;
 mod upgrade;
+mod webhooks;

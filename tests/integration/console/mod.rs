@@ -3,6 +3,7 @@
 mod actions;
 mod browser;
 mod pages;
+mod portal;
 mod sessions;
 mod webdriver;
 
