@@ -14,6 +14,6 @@ cargo-deny --locked check bans licenses sources
 need_python_packages
 ruff format --no-cache --check --exclude '*.md'
 ruff check --no-cache
-mypy --strict --cache-dir target/mypy clients/python/src/sendproof examples/shop/shop.py
+mypy --strict --cache-dir target/mypy clients/python/src/sendproof examples/shop/shop.py examples/receiver.py
 need_node_packages benches/peer
 npm --prefix benches/peer run --silent lint
