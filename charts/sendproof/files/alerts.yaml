@@ -2,11 +2,15 @@
 #
 # Every relay reports the same database gauges, so those take `max`. Each process counts its own work, so
 # those counters take `sum`. `namespace` keeps installations apart, and may be absent.
+#
+# Only routes of the `webhooks` kind have `sendproof_endpoints`. Rules leave those out where the trouble is a customer's.
 groups:
   - name: sendproof.doubt
     rules:
       - alert: SendproofIntentsUnresolved
-        expr: max by (namespace, route) (sendproof_intents{state="unresolved"}) > 0
+        expr: |
+          max by (namespace, route) (sendproof_intents{state="unresolved"}) > 0
+          unless on (namespace, route) sendproof_endpoints
         labels:
           severity: warning
         annotations:
@@ -14,7 +18,9 @@ groups:
           runbook_url: https://runbook.example/sendproof#sendproofintentsunresolved
 
       - alert: SendproofUnresolvedTooLong
-        expr: max by (namespace, route) (sendproof_oldest_intent_age_seconds{state="unresolved"}) > 15 * 60
+        expr: |
+          max by (namespace, route) (sendproof_oldest_intent_age_seconds{state="unresolved"}) > 15 * 60
+          unless on (namespace, route) sendproof_endpoints
         for: 5m
         labels:
           severity: critical
@@ -41,6 +47,7 @@ groups:
         expr: |
           max by (namespace, route) (sendproof_oldest_intent_age_seconds{state=~"pending|queued"}) > 15 * 60
           unless max by (namespace, route) (sendproof_route_paused) == 1
+          unless on (namespace, route) sendproof_endpoints
         for: 5m
         labels:
           severity: warning
@@ -58,7 +65,9 @@ groups:
           runbook_url: https://runbook.example/sendproof#sendproofintentsheld
 
       - alert: SendproofBreakerOpen
-        expr: max by (namespace, route) (sendproof_breakers_open) > 0
+        expr: |
+          max by (namespace, route) (sendproof_breakers_open) > 0
+          unless on (namespace, route) sendproof_endpoints
         for: 5m
         labels:
           severity: warning
@@ -105,9 +114,13 @@ groups:
           summary: "Route {{ $labels.route }} is at its max_unresolved, and {{ $value | humanize }} wait."
           runbook_url: https://runbook.example/sendproof#sendproofdoubtcapreached
 
+      # On a `webhooks` route, only the route's own rate is the operator's to mend.
       - alert: SendproofIntentsWaiting
-        expr: max by (namespace, route, cause) (sendproof_intents_waiting{cause!~"account|breaker|max_unresolved"}) > 0
+        expr: |
+          max by (namespace, route, cause) (sendproof_intents_waiting{cause!~"account|breaker|max_unresolved"}) > 0
           and on (namespace, route) sendproof_oldest_intent_age_seconds{state=~"pending|queued"} > 15 * 60
+          unless on (namespace, route, cause)
+            (sendproof_intents_waiting{cause!="rate"} and on (namespace, route) sendproof_endpoints)
         for: 5m
         labels:
           severity: info
@@ -129,6 +142,7 @@ groups:
             / sum by (namespace, route) (rate(sendproof_attempts_total[10m]))
           > 0.25
           and sum by (namespace, route) (increase(sendproof_attempts_total{verdict!="acknowledged"}[10m])) >= 5
+          unless on (namespace, route) sendproof_endpoints
         for: 10m
         labels:
           severity: warning
@@ -142,6 +156,7 @@ groups:
           sum by (namespace, route) (rate(sendproof_transitions_total{state="failed"}[30m]))
             / sum by (namespace, route) (rate(sendproof_transitions_total{state=~"failed|acknowledged"}[30m]))
           > 0.05
+          unless on (namespace, route) sendproof_endpoints
         for: 5m
         labels:
           severity: warning
@@ -163,6 +178,42 @@ groups:
         annotations:
           summary: "No worker serves route {{ $labels.route }}."
           runbook_url: https://runbook.example/sendproof#sendproofroutewithoutworker
+
+  - name: sendproof.endpoints
+    rules:
+      - alert: SendproofEndpointsUnreadable
+        expr: sum by (namespace, route) (increase(sendproof_endpoints_unreadable_total[5m])) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "A worker lacks the secrets_key of some endpoints of route {{ $labels.route }}, and sends them nothing."
+          runbook_url: https://runbook.example/sendproof#sendproofendpointsunreadable
+
+      # Customers cannot see a pause, and cannot end it.
+      - alert: SendproofEndpointsPaused
+        expr: |
+          max by (namespace, route) (sendproof_route_paused) == 1
+          and on (namespace, route) sendproof_endpoints
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Route {{ $labels.route }} is paused, so no customer gets its webhooks."
+          runbook_url: https://runbook.example/sendproof#sendproofendpointspaused
+
+      # Customers do not all break at once. It takes a rise, since some endpoints are always failing.
+      - alert: SendproofEndpointsUnreachable
+        expr: |
+          max by (namespace, route) (sendproof_endpoints{health="failing"})
+            - min by (namespace, route) (min_over_time(sendproof_endpoints{health="failing"}[6h]))
+          >= 10
+          unless sum by (namespace, route) (rate(sendproof_attempts_total{verdict="acknowledged"}[10m])) > 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $value | humanize }} more endpoints of route {{ $labels.route }} are failing, and none accepts anything."
+          runbook_url: https://runbook.example/sendproof#sendproofendpointsunreachable
 
   - name: sendproof.servers
     rules:
