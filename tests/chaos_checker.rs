@@ -3,9 +3,11 @@
 #[path = "../benches/chaos/checker.rs"]
 mod checker;
 
+use std::collections::HashSet;
+
 use checker::Breach::{self, *};
 use checker::Outcome::{self, *};
-use checker::{Forgotten, Order, Record, Request, check};
+use checker::{DISABLED, Forgotten, Order, Record, Request, check};
 use uuid::Uuid;
 
 const RETRIED: u32 = 0;
@@ -19,6 +21,7 @@ const FORBIDDEN: u32 = 7;
 
 struct Campaign {
     orders: Vec<Order>,
+    skipped: HashSet<u32>,
     ledger: Vec<Request>,
     records: Vec<Record>,
     restores: Vec<Forgotten>,
@@ -43,6 +46,7 @@ fn honest() -> Campaign {
         max_attempts: if key == EXHAUSTED { 1 } else { 5 },
         after: None,
         forbidden: key == FORBIDDEN,
+        may_be_disabled: false,
     };
     let records = vec![
         record(RETRIED, "acknowledged", "accepted", 2),
@@ -54,13 +58,19 @@ fn honest() -> Campaign {
         record(REPEAT, "cancelled", "repeat", 0),
         record(FORBIDDEN, "held", "approval_required", 0),
     ];
-    Campaign { orders: (0..=FORBIDDEN).map(order).collect(), ledger: Vec::new(), records, restores: Vec::new() }
-        .saw(RETRIED, &[NotTaken, Accepted])
-        .saw(FIRST_IN_LANE, &[Accepted])
-        .saw(SECOND_IN_LANE, &[Accepted])
-        .saw(REJECTED, &[Rejected])
-        .saw(EXHAUSTED, &[NotTaken])
-        .saw(ORIGINAL, &[Accepted])
+    Campaign {
+        orders: (0..=FORBIDDEN).map(order).collect(),
+        skipped: HashSet::new(),
+        ledger: Vec::new(),
+        records,
+        restores: Vec::new(),
+    }
+    .saw(RETRIED, &[NotTaken, Accepted])
+    .saw(FIRST_IN_LANE, &[Accepted])
+    .saw(SECOND_IN_LANE, &[Accepted])
+    .saw(REJECTED, &[Rejected])
+    .saw(EXHAUSTED, &[NotTaken])
+    .saw(ORIGINAL, &[Accepted])
 }
 
 impl Campaign {
@@ -92,15 +102,20 @@ impl Campaign {
         self
     }
 
+    fn disabled_at_times(mut self, key: u32) -> Self {
+        self.orders[key as usize].may_be_disabled = true;
+        self
+    }
+
     #[track_caller]
     fn passes(&self) {
-        let found = check(&self.orders, &self.ledger, &self.records, &self.restores);
+        let found = check(&self.orders, &self.skipped, &self.ledger, &self.records, &self.restores);
         assert!(found.is_empty(), "{found:?}");
     }
 
     #[track_caller]
     fn shows(&self, breach: Breach, intent: Option<Uuid>, words: &str) {
-        let found = check(&self.orders, &self.ledger, &self.records, &self.restores);
+        let found = check(&self.orders, &self.skipped, &self.ledger, &self.records, &self.restores);
         let [only] = &found[..] else { panic!("expected one violation, and found {found:?}") };
         assert_eq!((only.breach, only.id), (breach, intent), "{only:?}");
         assert!(only.detail.contains(words), "{only:?}");
@@ -258,10 +273,32 @@ fn a_request_before_its_prerequisite_is_accepted_is_out_of_order() {
     let with_after = |dependent: u32, prerequisite| {
         let mut campaign = honest();
         campaign.orders[dependent as usize].after = Some(prerequisite);
-        let Campaign { orders, ledger, records, restores } = &campaign;
-        check(orders, ledger, records, restores).iter().map(|violation| violation.breach).collect::<Vec<_>>()
+        let Campaign { orders, skipped, ledger, records, restores } = &campaign;
+        check(orders, skipped, ledger, records, restores).iter().map(|violation| violation.breach).collect::<Vec<_>>()
     };
     assert_eq!(with_after(ORIGINAL, RETRIED), []);
     assert_eq!(with_after(FIRST_IN_LANE, ORIGINAL), [OutOfOrder]);
     assert_eq!(with_after(ORIGINAL, REJECTED), [OutOfOrder]);
+}
+
+#[test]
+fn only_an_endpoint_that_was_disabled_excuses_a_failure_and_never_after_an_acceptance() {
+    let failed = |outcome| honest().saw(RETRIED, &[outcome]).stored(RETRIED, "failed", DISABLED, 1);
+    failed(NotTaken).disabled_at_times(RETRIED).passes();
+    failed(NotTaken).shows(FalseFailed, Some(id(RETRIED)), "never disabled");
+    failed(Accepted).disabled_at_times(RETRIED).shows(FalseFailed, Some(id(RETRIED)), "accepted it");
+}
+
+#[test]
+fn an_event_may_be_missing_only_if_its_host_was_told_and_its_endpoint_was_disabled() {
+    let missing = || {
+        let mut campaign = honest().saw(RETRIED, &[]);
+        campaign.records.remove(RETRIED as usize);
+        campaign
+    };
+    let told = |campaign| Campaign { skipped: [RETRIED].into(), ..campaign };
+    told(missing()).disabled_at_times(RETRIED).passes();
+    told(missing()).shows(Loss, None, "never disabled");
+    missing().disabled_at_times(RETRIED).shows(Loss, None, "not in the database");
+    told(honest()).disabled_at_times(RETRIED).shows(Uncommitted, Some(id(RETRIED)), "told otherwise");
 }

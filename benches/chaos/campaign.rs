@@ -12,8 +12,8 @@ use crate::faults::{Fault, World};
 use crate::workload::{HOSTS, ROUTES};
 use crate::{Options, clock, people, reader};
 
-/// Repeats and what is never approved don't reach the provider, and a few intents always wait in doubt.
-const SHARE_THAT_FLOWS: f64 = 0.925;
+/// Repeats, events for a disabled endpoint and what is never approved don't reach the provider. A few always wait in doubt.
+const SHARE_THAT_FLOWS: f64 = 0.92;
 /// How far a fault may fall behind the hosts' pace while it waits for the provider to see its share.
 const PATIENCE: f64 = 1.25;
 /// Nothing flows while a server is down, so few faults are spent on that time.
@@ -27,13 +27,16 @@ pub struct Course {
 }
 
 pub fn run(options: &Options, world: &World, orders: &[Order], faults: &[Fault]) -> Result<Course> {
-    people::create_hosts_table(Database::at(world.postgres.port))?;
+    people::create_hosts_tables(Database::at(world.postgres.port))?;
     let start = Instant::now();
     thread::scope(|threads| {
         let mut helpers = Vec::new();
         for number in 0..HOSTS {
             let database = Database::at(world.hosts.address.port());
             helpers.push(spawn(threads, move || people::host(number, options, database)));
+        }
+        for tenant in 0..world.customers.endpoints.len() as u32 {
+            helpers.push(spawn(threads, move || world.customers.keep_changing(tenant, options.seed)));
         }
         let operator = spawn(threads, || people::operator(&world.provider, Database::at(world.postgres.port)));
         let reader = clock::began_upgraded()

@@ -17,6 +17,8 @@ pub struct Order {
     pub after: Option<u32>,
     /// It needs an approval that is never given.
     pub forbidden: bool,
+    /// It is an event for an endpoint that its owner disables at times.
+    pub may_be_disabled: bool,
 }
 
 /// A line of the provider's ledger.
@@ -45,6 +47,9 @@ pub enum Outcome {
     Rejected,
     NotTaken,
 }
+
+/// Stands for the reason of an intent whose history says that it failed because its endpoint was disabled.
+pub const DISABLED: &str = "endpoint disabled";
 
 /// A row of `sendproof.intents`.
 pub struct Record {
@@ -81,7 +86,14 @@ struct Seen {
     rejected: bool,
 }
 
-pub fn check(orders: &[Order], ledger: &[Request], records: &[Record], restores: &[Forgotten]) -> Vec<Violation> {
+/// `skipped` has the keys of the events for which `publish` told the host that it stored nothing.
+pub fn check(
+    orders: &[Order],
+    skipped: &HashSet<u32>,
+    ledger: &[Request],
+    records: &[Record],
+    restores: &[Forgotten],
+) -> Vec<Violation> {
     let mut violations = Vec::new();
     let mut report = |breach, id, detail| violations.push(Violation { breach, id, detail });
 
@@ -156,6 +168,18 @@ pub fn check(orders: &[Order], ledger: &[Request], records: &[Record], restores:
     }
 
     for (key, order) in orders.iter().enumerate() {
+        if skipped.contains(&(key as u32)) {
+            if let Some(record) = stored[key] {
+                report(
+                    Breach::Uncommitted,
+                    Some(record.id),
+                    format!("key {key} is stored, and its host was told otherwise"),
+                );
+            } else if !order.may_be_disabled {
+                report(Breach::Loss, None, format!("key {key} was skipped, but its endpoint was never disabled"));
+            }
+            continue;
+        }
         let Some(record) = stored[key] else {
             report(Breach::Loss, None, format!("key {key} was committed, and is not in the database"));
             continue;
@@ -184,6 +208,9 @@ fn judge(order: &Order, record: &Record, seen: Seen, is_delivered: bool) -> Opti
             (!seen.accepted).then_some((Breach::Loss, "the provider never accepted it"))
         }
         ("failed" | "cancelled", _) if seen.accepted => Some((Breach::FalseFailed, "the provider accepted it")),
+        ("failed", DISABLED) => {
+            (!order.may_be_disabled).then_some((Breach::FalseFailed, "its endpoint was never disabled"))
+        }
         ("failed", "rejected") => (!seen.rejected).then_some((Breach::FalseFailed, "the provider never rejected it")),
         ("failed", _) => {
             (record.attempts < order.max_attempts).then_some((Breach::FalseFailed, "it has attempts left"))

@@ -8,6 +8,7 @@ use anyhow::Result;
 use fastrand::Rng;
 
 use crate::checker::Forgotten;
+use crate::customers::Customers;
 use crate::fleet::{self, Member, Program, Server};
 use crate::link::Link;
 use crate::provider::{Conduct, Provider};
@@ -24,6 +25,7 @@ pub struct World {
     pub rabbitmq: Server,
     pub hosts: Link,
     pub provider: Provider,
+    pub customers: Customers,
     /// One entry for each time that the database went back.
     pub forgotten: Mutex<Vec<Forgotten>>,
     pub stops: AtomicUsize,

@@ -4,6 +4,7 @@ mod callbacks;
 mod campaign;
 mod checker;
 mod clock;
+mod customers;
 mod database;
 mod faults;
 mod fleet;
@@ -27,6 +28,7 @@ use tempfile::TempDir;
 use tokio::runtime::{Builder, Runtime};
 
 use callbacks::Callbacks;
+use customers::Customers;
 use faults::World;
 use fleet::{Member, Program, Server};
 use link::Link;
@@ -94,9 +96,22 @@ fn promises_hold(options: &Options, program: &Program) -> Result<bool> {
     };
     let (workers, relays, hosts) = (start("worker", WORKERS)?, start("relay", RELAYS)?, Link::to(postgres.port)?);
     let api = Member::start(program, "api", 1, &postgres, &rabbitmq)?;
+    let customers = Customers::add_endpoints(api_port, provider.address)?;
     let (program, (forgotten, stops, clean_stops)) = (program.clone(), Default::default());
-    let world =
-        World { program, workers, relays, api, postgres, rabbitmq, hosts, provider, forgotten, stops, clean_stops };
+    let world = World {
+        program,
+        workers,
+        relays,
+        api,
+        postgres,
+        rabbitmq,
+        hosts,
+        provider,
+        customers,
+        forgotten,
+        stops,
+        clean_stops,
+    };
     let orders: Vec<_> = (0..options.intents).map(workload::order).collect();
     let faults = faults::schedule(options);
 

@@ -19,9 +19,10 @@ use crate::{Options, clock};
 const STRIDE: u32 = BATCH * HOSTS;
 
 /// The hosts keep their places in the same database, so a restore takes them back too, and they repeat what it forgot.
-pub fn create_hosts_table(mut database: Database) -> Result<()> {
+pub fn create_hosts_tables(mut database: Database) -> Result<()> {
     let statement = format!(
-        "create table if not exists places as select n as host, n * {BATCH} as next from generate_series(0, {HOSTS} - 1) n"
+        "create table if not exists places as select n as host, n * {BATCH} as next from generate_series(0, {HOSTS} - 1) n;
+         create table if not exists skipped (key integer)"
     );
     database.insist(async |client| client.batch_execute(&statement).await)
 }
@@ -69,8 +70,12 @@ pub fn host(number: u32, options: &Options, mut database: Database) -> Result<()
                 }
                 approve(client, previous.clone(), true).await?;
                 approve(client, keys.clone(), false).await?;
-                let (chained, plain): (Vec<_>, Vec<_>) =
-                    keys.clone().partition(|&key| workload::order(key).after.is_some() || workload::has_draft(key));
+                let (events, others): (Vec<_>, Vec<_>) =
+                    keys.clone().partition(|&key| workload::route(key) == "webhooks");
+                publish(client, &events).await?;
+                let (chained, plain): (Vec<_>, Vec<_>) = others
+                    .into_iter()
+                    .partition(|&key| workload::order(key).after.is_some() || workload::has_draft(key));
                 enqueue(client, plain, by_send).await?;
                 for key in chained {
                     enqueue_with_draft_or_prerequisite(client, key).await?;
@@ -79,6 +84,20 @@ pub fn host(number: u32, options: &Options, mut database: Database) -> Result<()
             })?;
         }
     }
+}
+
+/// Notes each event for which `publish` returned no intent.
+async fn publish(client: &Client, keys: &[u32]) -> Result<(), Error> {
+    if keys.is_empty() {
+        return Ok(());
+    }
+    let (keys, tenants): (Vec<_>, Vec<_>) =
+        keys.iter().map(|&key| (key as i32, workload::tenant(key).to_string())).unzip();
+    let statement = format!(
+        "insert into skipped select message from unnest($1::int[], $2::text[]) t (message, tenant)
+         where (select count(*) from sendproof.publish('webhooks', t.tenant, 'order.paid', {PAYLOAD}, message::text)) = 0"
+    );
+    client.execute(&statement, &[&keys, &tenants]).await.map(drop)
 }
 
 /// A draft's payload carries a number that no order has.

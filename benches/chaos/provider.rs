@@ -1,4 +1,4 @@
-//! A provider that misbehaves and keeps a true ledger. Only the endpoints of `replay` and `matrix` deduplicate.
+//! A provider that misbehaves and keeps a true ledger. Only its `replay-` paths deduplicate.
 //! It reads no more of a request than it must, so that it is cheap without optimisation.
 
 use std::collections::HashMap;
@@ -23,6 +23,7 @@ use crate::workload::TIMEOUT;
 /// SQL for the payload that carries the number `message`.
 pub const PAYLOAD: &str = r#"'{"message":"' || lpad(message::text, 9, '0') || '"}'"#;
 
+const WEBHOOK: &str = "POST /webhooks/";
 const OK: &[u8] = b"HTTP/1.1 200 OK\r\ncontent-length: 10\r\n\r\n{\"id\":\"r\"}";
 const BUSY: &[u8] = b"HTTP/1.1 429 Too Many Requests\r\ncontent-length: 0\r\n\r\n";
 const INVALID: &[u8] = b"HTTP/1.1 422 Unprocessable Content\r\ncontent-length: 0\r\n\r\n";
@@ -133,19 +134,23 @@ impl Desk {
                 let reply = format!("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{body}", body.len());
                 stream.write_all(reply.as_bytes()).await.ok()?;
             } else {
-                let (request, calls_back) = read(str::from_utf8(request).unwrap_or_default());
-                stream.write_all(self.take(request, calls_back).await?).await.ok()?;
+                let text = str::from_utf8(request).unwrap_or_default();
+                let (request, calls_back) = read(text);
+                stream.write_all(self.take(request, calls_back, text.starts_with(WEBHOOK)).await?).await.ok()?;
             }
         }
     }
 
     /// Gives the reply, or None to hang up.
-    async fn take(&self, request: Request, calls_back: Option<Form>) -> Option<&'static [u8]> {
-        let (conduct, mut dice) = self.books().choose(request, calls_back.is_some() || request.endpoint.is_some());
+    async fn take(&self, request: Request, calls_back: Option<Form>, is_webhook: bool) -> Option<&'static [u8]> {
+        let (conduct, mut dice) =
+            self.books().choose(request, is_webhook || calls_back.is_some() || request.endpoint.is_some());
         let either = if dice.bool() { Outcome::Accepted } else { Outcome::NotTaken };
         let (outcome, reply) = match conduct {
             Conduct::Accept | Conduct::Dawdle => (Outcome::Accepted, Some(OK)),
             Conduct::Refuse => (Outcome::NotTaken, Some(BUSY)),
+            // The kind must try again, so this is no ground for `failed`.
+            Conduct::Reject if is_webhook => (Outcome::NotTaken, Some(INVALID)),
             Conduct::Reject => (Outcome::Rejected, Some(INVALID)),
             Conduct::Stall | Conduct::LoseReply => (either, None),
             Conduct::Break => (either, Some(BROKEN)),
@@ -173,16 +178,17 @@ impl Desk {
 /// Also says in which form its route wants callbacks.
 fn read(request: &str) -> (Request, Option<Form>) {
     let path = request.split(' ').nth(1).unwrap_or_default();
-    let attempt = request.lines().find_map(|line| {
-        let (name, value) = line.split_once(':')?;
-        name.eq_ignore_ascii_case("sendproof-attempt").then(|| value.trim().parse().ok())?
-    });
+    let header = |wanted: &str| {
+        let mut headers = request.lines().filter_map(|line| line.split_once(':'));
+        headers.find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map_or("", |(_, value)| value.trim())
+    };
+    let id = if request.starts_with(WEBHOOK) { header("webhook-id") } else { path.trim_start_matches('/') };
     let message = request
         .rsplit_once("message")
         .and_then(|(_, rest)| rest.trim_start_matches(['\\', '"', ':']).get(..9)?.parse().ok());
     let request = Request {
-        id: id_in(path.trim_start_matches('/').as_bytes()),
-        attempt: attempt.unwrap_or(0),
+        id: id_in(id.as_bytes()),
+        attempt: header("sendproof-attempt").parse().unwrap_or(0),
         message: message.unwrap_or(u32::MAX),
         endpoint: path.rsplit_once("/replay-").and_then(|(_, number)| number.parse().ok()),
         outcome: Outcome::NotTaken,

@@ -1,6 +1,6 @@
 //! Reads the database's account, has it judged, and prints the figures as Markdown.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result, ensure};
@@ -10,8 +10,9 @@ use tokio_postgres::{Client, Row};
 use uuid::Uuid;
 
 use crate::campaign::Course;
-use crate::checker::{Breach, Forgotten, Order, Outcome, Record, Violation, check};
+use crate::checker::{Breach, DISABLED, Forgotten, Order, Outcome, Record, Violation, check};
 use crate::faults::{Fault, KINDS, RESTORES, UPGRADE, World};
+use crate::workload::KEY;
 use crate::{Options, clock, database, reader};
 
 const EXAMPLES: usize = 5;
@@ -74,7 +75,9 @@ pub async fn judge(
     let (records, doubt) = tokio::try_join!(records(&client), client.query(DOUBT, &[]))?;
     let ledger = world.provider.ledger();
     let forgotten = std::mem::take(&mut *world.forgotten.lock().expect("a fault panicked"));
-    let violations = check(orders, &ledger, &records, &forgotten);
+    let skipped = client.query("select key from skipped", &[]).await?;
+    let skipped: HashSet<_> = skipped.iter().map(|row| row.get::<_, i32>(0) as u32).collect();
+    let violations = check(orders, &skipped, &ledger, &records, &forgotten);
     let output = auditing.await??;
     let audit: Audit = serde_json::from_slice(&output.stdout)
         .with_context(|| format!("audit verify failed: {}", String::from_utf8_lossy(&output.stderr)))?;
@@ -120,6 +123,14 @@ pub async fn judge(
         let (replayed, told) = (settled("matrix", "provider").await?, settled("whatsapp", "callback").await?);
         println!("\nReplays settled {replayed} doubts of the route `matrix`, and events {told} of `whatsapp`.");
         ensure!(options.intents < 5000 || replayed.min(told) > 0, "a hosted route settled no doubt by itself");
+        let (changes, replayed) = (world.customers.changes.load(Relaxed), settled("webhooks", "provider").await?);
+        println!(
+            "On `webhooks`, endpoints changed {changes} times under load, {} events found theirs disabled, and replays settled {replayed} doubts.",
+            skipped.len()
+        );
+        ensure!(options.intents < 5000 || changes > 0, "no endpoint changed under load");
+        // A short campaign has so few of these doubts that restores and changes can end the replays of all.
+        ensure!(options.intents < 50_000 || replayed > 0, "no replay settled a doubt of `webhooks`");
     }
     let answers = world.provider.callbacks.answers();
     heading(&["answer to a callback", "count"]);
@@ -137,9 +148,16 @@ pub async fn judge(
 }
 
 async fn records(client: &Client) -> Result<Vec<Record>, tokio_postgres::Error> {
-    let rows = client
-        .query_raw("select id, key::int, state, reason, attempts from sendproof.intents where key is not null", [0; 0])
-        .await?;
+    let statement = format!(
+        "select id, {KEY}, state,
+                case when route = 'webhooks' and reason = 'rejected'
+                      and exists (select from sendproof.transitions t
+                                  where t.intent_id = i.id and t.state = 'failed' and t.evidence = 'its endpoint is disabled')
+                     then '{DISABLED}' else reason end,
+                attempts
+         from sendproof.intents i where key is not null"
+    );
+    let rows = client.query_raw(&statement, [0; 0]).await?;
     let record = |row: Row| Record {
         id: row.get(0),
         key: row.get::<_, i32>(1) as u32,

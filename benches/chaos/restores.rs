@@ -9,6 +9,7 @@ use anyhow::Result;
 use crate::checker::Forgotten;
 use crate::database::Database;
 use crate::faults::World;
+use crate::workload::KEY;
 use crate::{clock, fleet};
 
 /// The time that is forgotten lasts until the provider has seen this many more intents, or for `LONGEST_GAP`.
@@ -54,13 +55,13 @@ pub fn go_back(world: &World) -> Result<()> {
 }
 
 fn stored_after(time: SystemTime, mut database: Database) -> Result<Forgotten> {
-    let intents = "select id, key::int from sendproof.intents where created_at > $1 and key is not null";
+    let intents = format!("select id, {KEY} from sendproof.intents where created_at > $1 and key is not null");
     let claims = "select intent_id, attempt from sendproof.transitions
                   where at > $1 and state = 'attempted' and source = 'policy'";
     let mut read = |statement: &str| database.insist(async |client| client.query(statement, &[&time]).await);
     let pair = |row: &tokio_postgres::Row| (row.get(0), row.get::<_, i32>(1) as u32);
     Ok(Forgotten {
-        intents: read(intents)?.iter().map(pair).collect(),
+        intents: read(&intents)?.iter().map(pair).collect(),
         attempts: read(claims)?.iter().map(pair).collect(),
     })
 }

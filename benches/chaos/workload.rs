@@ -13,16 +13,23 @@ pub const LONGEST_FREEZE: Duration = Duration::from_secs(8);
 pub const MAX_ATTEMPTS: u32 = 20;
 pub const HOSTS: u32 = 2;
 pub const BATCH: u32 = 200;
-pub const ROUTES: [&str; 9] =
-    ["plain", "callback", "replay", "lookup", "ordered", "approval", "repeats", "matrix", "whatsapp"];
-/// Each is named after its kind. The first settles by replay, and the second by the provider's own events.
-pub const HOSTED_ROUTES: [&str; 2] = ["matrix", "whatsapp"];
+pub const ROUTES: [&str; 10] =
+    ["plain", "callback", "replay", "lookup", "ordered", "approval", "repeats", "matrix", "whatsapp", "webhooks"];
+/// Each is named after its kind, which release 0.1.0 lacks.
+const NEWER_ROUTES: [&str; 3] = ["matrix", "whatsapp", "webhooks"];
 pub const LOOKUP_ROUTES: [&str; 2] = ["lookup", "ordered"];
 /// It holds the URL of the route `replay`.
 pub const URL_FILE: &str = "replay.url";
+/// Of the route `webhooks`.
+pub const TENANTS: u32 = 8;
+pub const TOKEN: &str = "the-token-of-the-campaign";
+const SECRETS_KEY: &str = "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=";
+/// SQL for the number in an intent's key. `publish` adds the endpoint to it.
+pub const KEY: &str = "split_part(key, ':', 1)::int";
 
 pub fn route(key: u32) -> &'static str {
     match key % 20 {
+        7 if clock::began_upgraded() => "webhooks",
         8 if clock::began_upgraded() => "matrix",
         9 if clock::began_upgraded() => "whatsapp",
         0..10 => "plain",
@@ -50,6 +57,18 @@ pub fn has_draft(key: u32) -> bool {
     clock::began_upgraded() && key % 40 == 2
 }
 
+pub fn tenant(key: u32) -> u32 {
+    key / 20 % TENANTS
+}
+
+pub fn deduplicates(tenant: u32) -> bool {
+    tenant % 2 == 1
+}
+
+pub fn is_disabled_at_times(tenant: u32) -> bool {
+    tenant < TENANTS / 2
+}
+
 pub fn host(key: u32) -> u32 {
     key / BATCH % HOSTS
 }
@@ -64,9 +83,10 @@ pub fn order(key: u32) -> Order {
         message: if is_paired && key / gap % 2 == 1 { key - gap } else { key },
         // Only one host writes to a lane, since transactions that overlap have no order.
         lane: (route == "ordered").then(|| (key / 2000 * 8 + key / 20 % 8) * HOSTS + host(key)),
-        max_attempts: if key.is_multiple_of(23) { 1 } else { MAX_ATTEMPTS },
+        max_attempts: if key.is_multiple_of(23) && route != "webhooks" { 1 } else { MAX_ATTEMPTS },
         after: prerequisite(key),
         forbidden: route == "approval" && (key / 20).is_multiple_of(50),
+        may_be_disabled: route == "webhooks" && is_disabled_at_times(tenant(key)),
     }
 }
 
@@ -83,7 +103,10 @@ pub fn configuration(provider: SocketAddr, api_port: u16) -> String {
     let mut text = format!(
         "[broker]\nrepublish_after = '3s'\n[metrics]\nlisten = '127.0.0.1:0'\n[api]\nlisten = '127.0.0.1:{api_port}'\n"
     );
-    for name in ROUTES.into_iter().filter(|name| clock::began_upgraded() || !HOSTED_ROUTES.contains(name)) {
+    if clock::began_upgraded() {
+        text += &format!("tokens = [{{ name = 'customers', role = 'host', token = '{TOKEN}' }}]\n");
+    }
+    for name in ROUTES.into_iter().filter(|name| clock::began_upgraded() || !NEWER_ROUTES.contains(name)) {
         // The provider knows an intent by the start of the path, and a route by its end.
         let hosted = |path: &str| {
             format!(
@@ -94,6 +117,9 @@ pub fn configuration(provider: SocketAddr, api_port: u16) -> String {
         let address = match name {
             "matrix" => hosted("replay-0"),
             "whatsapp" => hosted("events"),
+            "webhooks" => format!(
+                "kind = 'webhooks'\nsecrets_key = '{SECRETS_KEY}'\nallow_networks = ['127.0.0.1/32']\nallow_http = true"
+            ),
             "callback" => format!("url = 'http://{provider}/{{id}}/callback'"),
             "replay" => format!("url = {{ file = '{URL_FILE}' }}"),
             _ => format!("url = 'http://{provider}/{{id}}'"),
@@ -107,6 +133,7 @@ pub fn configuration(provider: SocketAddr, api_port: u16) -> String {
             "whatsapp" => {
                 format!("breaker = false\nphone_number_id = '1'\ncallback_secret = '{}'", callbacks::secret())
             }
+            "webhooks" => "breaker = { after = 3, cooldown = '200ms' }\nconcurrency = 64".into(),
             "repeats" => format!("breaker = false\n{repeats}"),
             _ => format!("breaker = false\n{lookup}"),
         };

@@ -1,6 +1,7 @@
 //! The benchmark behind `./dev bench`. docs/performance.md gives the method.
 
 mod drain;
+mod endpoints;
 mod feed;
 mod host;
 mod idle;

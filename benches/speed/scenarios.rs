@@ -10,7 +10,7 @@ use crate::drain::{Drain, Drained};
 use crate::report::{Report, grouped};
 use crate::sink::{Nginx, Recorder, Sink};
 use crate::site::{Intents, Site};
-use crate::{Options, host, idle, latency, life, median, peer, quantile, steady, until, upgrade, waiters};
+use crate::{Options, endpoints, host, idle, latency, life, median, peer, quantile, steady, until, upgrade, waiters};
 
 const USUAL: u64 = 100_000;
 const MILLION: u64 = 1_000_000;
@@ -48,6 +48,10 @@ pub enum Scenario {
     Feed,
     /// 1,000 waiting API calls, and the database connections that they take
     Waiters,
+    /// 10,000 webhook endpoints, of which a tenth are dead and a tenth hang
+    Endpoints,
+    /// 100,000 webhook endpoints with an event each, and the worker's memory
+    ManyEndpoints,
     /// 50,000 to a provider that takes 200 ms
     Slow,
     /// 20 seconds of the time from `send` to arrival, at 100 a second
@@ -78,6 +82,7 @@ impl Scenario {
             | Self::Rate
             | Self::Profile
             | Self::Feed
+            | Self::ManyEndpoints
             | Self::Wal
             | Self::Life
             | Self::Disk => USUAL,
@@ -85,7 +90,7 @@ impl Scenario {
                 MILLION
             }
             Self::Snapshot => 3 * USUAL,
-            Self::Tenants => TENANTS,
+            Self::Tenants | Self::Endpoints => TENANTS,
             Self::Slow => USUAL / 2,
             Self::Latency | Self::Idle => 20,
             Self::Waiters => 1000,
@@ -173,6 +178,19 @@ impl<'a> Bench<'a> {
                 let (few, many) = (waiters::connections(options, waiters::FEW)?, waiters::connections(options, size)?);
                 let figure = format!("{few} with {} calls, {many} with {}", waiters::FEW, grouped(size as f64));
                 self.report.row("Database connections for waiting calls", &figure);
+            }
+            Scenario::Endpoints => {
+                let run = endpoints::isolation(options, size)?;
+                let (share, slowest) = (run.share_of_all_healthy, run.slowest_new_event.as_secs_f64());
+                let what = format!("{} endpoints, a fifth dead or hanging", grouped(size as f64));
+                let remark =
+                    format!(" to the rest, {share:.2} of the rate with all healthy; slowest new event {slowest:.2} s");
+                self.report.rate(&what, run.per_second, &remark);
+            }
+            Scenario::ManyEndpoints => {
+                let (per_second, megabytes) = endpoints::drain_healthy(options, size, 1)?;
+                let what = format!("An event to each of {} endpoints", grouped(size as f64));
+                self.report.rate(&what, per_second, &format!(", with the worker in {megabytes:.0} MB"));
             }
             Scenario::Slow => {
                 let sink = Recorder::start(Duration::from_millis(200))?;

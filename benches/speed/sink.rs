@@ -4,7 +4,7 @@ use std::fs;
 use std::net::TcpStream;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use tempfile::TempDir;
@@ -54,6 +54,13 @@ impl Nginx {
         let mut process = Process::spawn("nginx", &mut command)?;
         until("nginx", || process.ensure_running().map(|()| TcpStream::connect(address).is_ok()))?;
         Ok(Self { url: format!("http://{address}/"), _process: process, folder })
+    }
+
+    /// Rounded up to the log's millisecond.
+    pub fn last_arrival(&self) -> Result<SystemTime> {
+        let log = fs::read_to_string(self.folder.path().join("requests"))?;
+        let milliseconds: u64 = log.lines().next_back().unwrap_or_default().replace('.', "").parse()?;
+        Ok(SystemTime::UNIX_EPOCH + Duration::from_millis(milliseconds + 1))
     }
 }
 

@@ -75,7 +75,7 @@ pub struct Site<'a> {
     pub route_settings: &'static str,
     /// Whole sections of TOML that `configure` adds.
     pub sections: String,
-    /// Any but `http` gets its URL as `api_url`.
+    /// A profile gets its URL as `api_url`. `webhooks` gets no URL, and keeps its own `concurrency`.
     pub kind: &'static str,
     options: &'a Options,
     name: String,
@@ -130,7 +130,10 @@ impl<'a> Site<'a> {
         config += &format!("{}\n", self.sections);
         for route in &self.routes {
             let (kind, url_key) = (self.kind, if self.kind == "http" { "url" } else { "api_url" });
-            config += &format!("[routes.{route}]\nkind = '{kind}'\n{url_key} = '{url}'\nconcurrency = {concurrency}\n");
+            config += &format!("[routes.{route}]\nkind = '{kind}'\n");
+            if kind != "webhooks" {
+                config += &format!("{url_key} = '{url}'\nconcurrency = {concurrency}\n");
+            }
             config += &format!("{}\n", self.route_settings);
         }
         Ok(fs::write(self.folder.path().join("sendproof.toml"), config)?)
