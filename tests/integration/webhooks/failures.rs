@@ -90,3 +90,29 @@ fn each_endpoint_has_its_own_breaker_and_rate_and_the_route_has_no_breaker() {
     watch("the disabled one's events to fail", PATIENCE, || site.lab.states(), |states| states.of("failed") == 10);
     assert_eq!(site.receiver.count(), 18 + 21 + 5);
 }
+
+#[test]
+fn a_doubt_does_not_become_a_failure_when_its_endpoint_is_disabled_deleted_or_gone() {
+    let gate = Gate::default();
+    let held = gate.clone();
+    let doubt_then_gone =
+        move |request: &Request| Reply::status(if request.nth == 1 { 500 } else { 410 }).behind(&held);
+    let site = Site::with(Provider::new(doubt_then_gone), "");
+    site.lab.start("run");
+    let tenants = ["disabled", "deleted", "gone"];
+    let [disabled, deleted, gone] =
+        tenants.map(|tenant| site.add_with(tenant, "/", json!({ "deduplicates_for": "1h" })));
+    let doubts = tenants.map(|tenant| site.publish(tenant));
+    site.receiver.wait_for(3);
+    site.change(&disabled, json!({ "enabled": false }));
+    site.call(204, &format!("DELETE {}", deleted.path("")), Value::Null);
+    gate.open();
+
+    until("the replay's 410", || site.show(&gone)["disabled_reason"] == "gone");
+    // A later doubt has had its replay too, so theirs would have come by now.
+    let later = site.add_with("later", "/", json!({ "deduplicates_for": "1h" }));
+    site.publish("later");
+    until("the later replay's 410", || site.show(&later)["disabled_reason"] == "gone");
+    assert_eq!(site.lab.drain(), [("unresolved", 4)]);
+    assert_eq!(doubts.map(|sent| site.receiver.requests_for(&sent).len()), [1, 1, 2]);
+}
