@@ -1,22 +1,15 @@
-import { ApiError, KeyConflictError, NotFoundError, UnavailableError } from "./errors.js";
+import { Endpoints } from "./endpoints.js";
+import { KeyConflictError, NotFoundError, UnavailableError } from "./errors.js";
+import { type PublishOptions, type Published, publishArguments } from "./events.js";
 import { pause, readFeed } from "./feed.js";
-import { type ApiOptions, Http } from "./http.js";
+import { type ApiOptions, Http, hasStatus, isMissing } from "./http.js";
 import type { Change, ChangesOptions, Client, Enqueued, Intent, Key, Payload, SendOptions, WaitOptions } from "./types.js";
-import { type Row, changeOf, encodePayload, integer, intentOf, isUnderWay, sendArguments, text, uuid } from "./values.js";
+import { type Argument, type Row, changeOf, encodePayload, integer, intentOf, isUnderWay, sendArguments, text, uuid } from "./values.js";
 
 /** Under the idle limit of most proxies. */
 const LONGEST_POLL_MS = 25_000;
 /** Keeps a loop from spinning when the server answers early, as it does while it shuts down. */
 const BETWEEN_POLLS_MS = 50;
-
-function hasStatus(error: unknown, status: number): error is ApiError {
-  return error instanceof ApiError && error.status === status;
-}
-
-/** A wrong `url` gives a 404 too, but only the answer about an intent names its id. */
-function isMissing(error: unknown, id: string): boolean {
-  return hasStatus(error, 404) && error.message.includes(id.toLowerCase());
-}
 
 /** A client of the HTTP API, for hosts that have no transaction to join. */
 export class ApiClient implements Client {
@@ -27,19 +20,21 @@ export class ApiClient implements Client {
   }
 
   async send(route: string, payload: Payload, options: SendOptions = {}): Promise<Enqueued> {
-    const content = encodePayload(payload);
-    const body: Row = "text" in content ? { payload: content.text } : { payload_base64: content.base64 };
-    for (const { name, value } of sendArguments(route, options)) body[name] = value;
-    // The key is what makes it safe to repeat the request.
-    body.key ??= crypto.randomUUID();
-    try {
-      const answer = (await this.#http.request("/v1/intents", "result", { body })) as unknown as Enqueued;
-      // Only this call can have stored a key that it minted.
-      return options.key == null && answer.result === "already_stored" ? { ...answer, result: "stored" } : answer;
-    } catch (error) {
-      if (error instanceof UnavailableError) error.key = body.key as string;
-      throw hasStatus(error, 409) ? new KeyConflictError(error.message) : error;
-    }
+    const answer = (await this.#store("/v1/intents", "result", payload, sendArguments(route, options))) as unknown as Enqueued;
+    // Only this call can have stored a key that it minted.
+    return options.key == null && answer.result === "already_stored" ? { ...answer, result: "stored" } : answer;
+  }
+
+  /** `tenant` may be null if the token has one. */
+  async publish(route: string, tenant: Key | null, eventType: string, payload: Payload, options: PublishOptions = {}): Promise<Published[]> {
+    const answer = await this.#store("/v1/events", "intents", payload, publishArguments(route, tenant, eventType, options));
+    const intents = answer.intents as Published[];
+    return options.key == null ? intents.map((intent) => ({ ...intent, result: "stored" })) : intents;
+  }
+
+  /** Manages the endpoints of a route of the webhooks kind. */
+  endpoints(route: string): Endpoints {
+    return new Endpoints(this.#http, route);
   }
 
   get(id: string): Promise<Intent | null> {
@@ -95,6 +90,20 @@ export class ApiClient implements Client {
       return { changes: (page.changes as Row[]).map(changeOf), next: page.next as string | null };
     };
     return readFeed(options, read, () => pause(BETWEEN_POLLS_MS, signal));
+  }
+
+  async #store(path: string, expected: string, payload: Payload, given: Argument[]): Promise<Row> {
+    const content = encodePayload(payload);
+    const body: Row = "text" in content ? { payload: content.text } : { payload_base64: content.base64 };
+    for (const { name, value } of given) body[name] = value;
+    // The key is what makes it safe to repeat the request.
+    body.key ??= crypto.randomUUID();
+    try {
+      return await this.#http.request(path, expected, { body });
+    } catch (error) {
+      if (error instanceof UnavailableError) error.key = body.key as string;
+      throw hasStatus(error, 409) ? new KeyConflictError(error.message) : error;
+    }
   }
 
   async #read(id: string, waitMs: number, signal?: AbortSignal): Promise<Intent | null> {

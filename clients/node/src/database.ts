@@ -1,7 +1,8 @@
 import { CursorExpiredError, InvalidArgumentError, KeyConflictError, NotFoundError, TransactionError } from "./errors.js";
+import { type PublishOptions, type Published, publishArguments } from "./events.js";
 import { pause, readFeed } from "./feed.js";
 import type { Change, ChangesOptions, Client, Enqueued, Intent, Key, Payload, SendOptions, WaitOptions } from "./types.js";
-import { type Row, changeOf, encodePayload, integer, intentOf, isUnderWay, sendArguments, text, uuid } from "./values.js";
+import { type Argument, type Row, changeOf, encodePayload, integer, intentOf, isUnderWay, sendArguments, text, uuid } from "./values.js";
 
 const POLL_MS = 250;
 
@@ -29,7 +30,7 @@ export class DatabaseClient implements Client {
   readonly #execute: Execute;
   readonly #beforeWrite: (() => void) | undefined;
 
-  /** For a driver that has no adapter here. `beforeWrite` may throw to stop `send` and `cancel`. */
+  /** For a driver that has no adapter here. `beforeWrite` may throw to stop `send`, `publish` and `cancel`. */
   constructor(execute: Execute, beforeWrite?: () => void) {
     this.#execute = execute;
     this.#beforeWrite = beforeWrite;
@@ -51,16 +52,13 @@ export class DatabaseClient implements Client {
   }
 
   async send(route: string, payload: Payload, options: SendOptions = {}): Promise<Enqueued> {
-    this.#beforeWrite?.();
-    const content = encodePayload(payload);
-    const values = ["text" in content ? content.text : content.base64];
-    const list = ["text" in content ? "payload => $1::text" : "payload => decode($1::text, 'base64')"];
-    for (const { name, sqlType, value } of sendArguments(route, options)) {
-      values.push(typeof value === "object" ? JSON.stringify(value) : String(value));
-      list.push(`"${name}" => $${values.length}::text::${sqlType}`);
-    }
-    const [row] = await this.rows(`select * from sendproof.send(${list.join(", ")})`, values);
+    const [row] = await this.#store("send", payload, sendArguments(route, options));
     return row as unknown as Enqueued;
+  }
+
+  async publish(route: string, tenant: Key, eventType: string, payload: Payload, options: PublishOptions = {}): Promise<Published[]> {
+    const given = publishArguments(route, text(tenant, "tenant"), eventType, options);
+    return (await this.#store("publish", payload, given)) as unknown as Published[];
   }
 
   async get(id: string): Promise<Intent | null> {
@@ -107,6 +105,18 @@ export class DatabaseClient implements Client {
       isChecked = true;
       await pause(POLL_MS, options.signal);
     });
+  }
+
+  #store(call: "send" | "publish", payload: Payload, given: Argument[]): Promise<Row[]> {
+    this.#beforeWrite?.();
+    const content = encodePayload(payload);
+    const values = ["text" in content ? content.text : content.base64];
+    const list = ["text" in content ? "payload => $1::text" : "payload => decode($1::text, 'base64')"];
+    for (const { name, sqlType, value } of given) {
+      values.push(typeof value === "object" ? JSON.stringify(value) : String(value));
+      list.push(`"${name}" => $${values.length}::text::${sqlType}`);
+    }
+    return this.rows(`select * from sendproof.${call}(${list.join(", ")})`, values);
   }
 
   /** `now()` is when the transaction began, so two statements see the same one only inside one transaction. */

@@ -3,8 +3,8 @@ import { DatabaseClient } from "./database.js";
 import { TransactionError } from "./errors.js";
 
 /**
- * node-postgres: pass the client that ran `begin`. A pool can read, wait and follow changes. It would run `send` and
- * `cancel` outside your transaction, so they are refused unless you ask for that with `autocommit`.
+ * node-postgres: pass the client that ran `begin`. A pool can read, wait and follow changes. It would run `send`,
+ * `publish` and `cancel` outside your transaction, so they are refused unless you ask for that with `autocommit`.
  */
 export function fromPg(
   client: { query(sql: string, values: string[]): Promise<{ rows: unknown[] }> },

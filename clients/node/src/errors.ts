@@ -3,7 +3,7 @@ export class SendproofError extends Error {
   override name = "SendproofError";
 }
 
-/** The key is taken by an intent with other content. */
+/** The key is taken by an intent or an event with other content. */
 export class KeyConflictError extends SendproofError {
   override name = "KeyConflictError";
 }
@@ -18,7 +18,7 @@ export class InvalidArgumentError extends SendproofError {
   override name = "InvalidArgumentError";
 }
 
-/** There is no intent with that id, or the token may not see it. */
+/** There is no intent or endpoint with that id, or the token may not see it. */
 export class NotFoundError extends SendproofError {
   override name = "NotFoundError";
 }
@@ -42,7 +42,7 @@ export type ConnectFailure = Error & { code: string; syscall: "connect" | "getad
 /** The HTTP API gave no usable answer. The request may or may not have taken effect. */
 export class UnavailableError extends SendproofError {
   override name = "UnavailableError";
-  /** After `send`: the key that it used. Sending again with this key is safe. */
+  /** After `send` or `publish`: the key that it used. Sending again with this key is safe. */
   key?: string;
   /** Set only if no try got as far as a connection, which proves that the request took no effect. */
   declare cause?: ConnectFailure;

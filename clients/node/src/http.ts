@@ -16,9 +16,10 @@ export interface ApiOptions {
   retries?: number | undefined;
 }
 
-interface Request {
+export interface Request {
   query?: Record<string, string | number | null>;
-  /** With a body, it is a POST. */
+  /** By default POST with a body, and GET without. */
+  method?: "PATCH" | "DELETE";
   body?: Row;
   /** How long the server may hold the request. */
   waitMs?: number;
@@ -53,6 +54,15 @@ async function bodyOf(response: Response): Promise<Row | null> {
   }
 }
 
+export function hasStatus(error: unknown, status: number): error is ApiError {
+  return error instanceof ApiError && error.status === status;
+}
+
+/** A wrong `url` gives a 404 too, but only the answer about an intent or an endpoint names its id. */
+export function isMissing(error: unknown, id: string): boolean {
+  return hasStatus(error, 404) && error.message.includes(id.toLowerCase());
+}
+
 export class Http {
   readonly #base: string;
   readonly #token: string;
@@ -72,14 +82,14 @@ export class Http {
     this.#retries = integer(retries, "retries");
   }
 
-  /** Returns the body of a 2xx that has the field `expected`. */
-  async request(path: string, expected: string, request: Request = {}): Promise<Row> {
+  /** Returns the body of a 2xx that has the field `expected`. With null, it expects a 204. */
+  async request(path: string, expected: string | null, request: Request = {}): Promise<Row> {
     let mayHaveArrived = false;
     for (let tries = 0; ; tries++) {
       const answer = await this.#exchange(path, request);
       if (answer.status !== null) {
         const { status, body } = answer;
-        if (status < 300 && body && expected in body) return body;
+        if (expected === null ? status === 204 : status < 300 && body && expected in body) return body ?? {};
         if (status >= 300 && status < 500 && status !== 408 && status !== 429) {
           const refusal = this.#refusal(status, body);
           // Refusing a repeat says nothing of the request before it, unless the server looked at the key.
@@ -98,7 +108,7 @@ export class Http {
     }
   }
 
-  async #exchange(path: string, { query = {}, body, waitMs = 0, signal }: Request): Promise<Answer> {
+  async #exchange(path: string, { method, query = {}, body, waitMs = 0, signal }: Request): Promise<Answer> {
     signal?.throwIfAborted();
     const url = new URL(this.#base + path);
     for (const [name, value] of Object.entries(query)) if (value !== null) url.searchParams.set(name, String(value));
@@ -110,7 +120,7 @@ export class Http {
     signal?.addEventListener("abort", abort);
     try {
       const response = await fetch(url, {
-        method: body ? "POST" : "GET",
+        method: method ?? (body ? "POST" : "GET"),
         headers: { authorization: `Bearer ${this.#token}`, "content-type": "application/json" },
         body: body ? JSON.stringify(body) : null,
         redirect: "manual",

@@ -1,3 +1,5 @@
+import type { PublishOptions, Published } from "./events.js";
+
 export type State =
   | "pending" | "queued" | "held" | "attempted" | "unresolved"
   | "acknowledged" | "confirmed" | "undelivered" | "failed" | "cancelled" | "abandoned";
@@ -111,6 +113,8 @@ export interface ChangesOptions {
 export interface Client {
   /** Stores an intent. */
   send(route: string, payload: Payload, options?: SendOptions): Promise<Enqueued>;
+  /** Stores an intent for each of the tenant's endpoints that subscribes to the event. */
+  publish(route: string, tenant: Key, eventType: string, payload: Payload, options?: PublishOptions): Promise<Published[]>;
   get(id: string): Promise<Intent | null>;
   /** The intent that holds a key. `scope` is the route, unless `send` or the token named another. */
   getByKey(scope: Key, key: Key): Promise<Intent | null>;

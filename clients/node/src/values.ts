@@ -16,9 +16,9 @@ export function text(value: unknown, name: string): string {
   return value;
 }
 
-export function uuid(value: unknown, name: string): string {
+export function uuid(value: unknown, name: string, owner = "an intent"): string {
   const isUuid = typeof value === "string" && /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(value);
-  return isUuid ? value : refuse(`${name} must be an intent's id, which is a UUID`);
+  return isUuid ? value : refuse(`${name} must be ${owner}'s id, which is a UUID`);
 }
 
 export function integer(value: unknown, name: string, least = 0): number {
@@ -26,7 +26,7 @@ export function integer(value: unknown, name: string, least = 0): number {
   return fits ? value : refuse(`${name} must be a whole number from ${least} to ${2 ** 31 - 1}`);
 }
 
-function boolean(value: unknown, name: string): boolean {
+export function boolean(value: unknown, name: string): boolean {
   return typeof value === "boolean" ? value : refuse(`${name} must be true or false`);
 }
 
@@ -39,7 +39,7 @@ function kindOf(value: unknown): string {
   return Object.prototype.toString.call(value).slice("[object ".length, -1);
 }
 
-function strings(value: unknown, name: string): object {
+export function strings(value: unknown, name: string): object {
   const isValid = kindOf(value) === "Object" && Object.values(value as object).every((each) => typeof each === "string");
   return isValid ? (value as object) : refuse(`${name} must be a plain object of strings`);
 }
@@ -104,9 +104,9 @@ export function encodePayload(payload: Payload): { text: string } | { base64: st
 
 export type Row = Record<string, unknown>;
 
-const TIMES = new Set(["at", "created_at", "updated_at", "expires_at"]);
+const TIMES = new Set(["at", "created_at", "updated_at", "expires_at", "failing_since"]);
 
-function decode(row: Row): unknown {
+export function decode(row: Row): unknown {
   return Object.fromEntries(Object.entries(row).map(([name, value]) => [
     name.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase()),
     TIMES.has(name) && typeof value === "string" ? new Date(value) : value,

@@ -11,6 +11,7 @@ import { setTimeout } from "node:timers/promises";
 import pg from "pg";
 
 export const TOKEN = "test-token-0123456789abcdef0123456789";
+export const ACME_TOKEN = "acme-token-0123456789abcdef0123456789";
 const { SENDPROOF_BIN, DATABASE_URL } = process.env;
 assert(SENDPROOF_BIN && DATABASE_URL, "these tests need SENDPROOF_BIN and DATABASE_URL: run ./dev check-node");
 
@@ -26,7 +27,7 @@ export async function collect(iterator) {
   return items;
 }
 
-async function listen(handler) {
+export async function listen(handler) {
   const server = http.createServer(async (request, response) => handler(request, await buffer(request), response));
   await once(server.listen(0, "127.0.0.1"), "listening");
   const close = () => new Promise((resolve) => server.close(resolve).closeAllConnections());
@@ -60,7 +61,7 @@ export class Lab {
   }
 
   /** Starts `sendproof run`. The provider of the route `chat` rejects the destination "nobody", and accepts the rest. */
-  async run() {
+  async run(moreRoutes = "") {
     const provider = await listen((request, body, response) => {
       const destination = decodeURIComponent(request.url.slice(1));
       this.received.push({ id: request.headers["idempotency-key"], destination, headers: request.headers, body });
@@ -71,8 +72,13 @@ export class Lab {
     await Promise.all([api.close(), metrics.close()]);
     writeFileSync(join(this.folder, "sendproof.toml"), `
       metrics = { listen = "${metrics.address}" }
-      api = { listen = "${api.address}", tokens = [{ name = "test", role = "host", token = "${TOKEN}" }] }
-      routes.chat = { kind = "http", url = "${provider.url}/{destination}" }`);
+      api.listen = "${api.address}"
+      api.tokens = [
+        { name = "test", role = "host", token = "${TOKEN}" },
+        { name = "acme", role = "host", token = "${ACME_TOKEN}", tenant = "acme" },
+      ]
+      routes.chat = { kind = "http", url = "${provider.url}/{destination}" }
+      ${moreRoutes}`);
     const child = spawn(SENDPROOF_BIN, ["run"], { ...this.#launch(), stdio: ["ignore", "ignore", "pipe"] });
     const log = buffer(child.stderr);
     const exited = once(child, "exit");

@@ -16,6 +16,7 @@ from pathlib import Path
 from support import BINARY, new_database
 
 TOKEN = "a-token-for-the-python-tests-0123456789"
+ACME_TOKEN = "a-token-for-the-tenant-acme-0123456789"
 
 
 @dataclass
@@ -45,7 +46,7 @@ def serve(handle: Callable[[BaseHTTPRequestHandler, bytes], None]) -> Iterator[s
             with suppress(ConnectionError):
                 handle(self, self.rfile.read(int(self.headers.get("Content-Length", 0))))
 
-        do_GET = do_POST
+        do_GET = do_PATCH = do_DELETE = do_POST
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.02]).start()
@@ -70,7 +71,7 @@ def await_listener(port: int, process: subprocess.Popen) -> None:
 
 
 @contextmanager
-def run_site(folder: Path) -> Iterator[Site]:
+def run_site(folder: Path, more_routes: str = "") -> Iterator[Site]:
     api_port = free_port()
 
     def provider(request: BaseHTTPRequestHandler, body: bytes) -> None:
@@ -108,8 +109,12 @@ def run_site(folder: Path) -> Iterator[Site]:
         (folder / "sendproof.toml").write_text(f"""
             metrics.listen = "127.0.0.1:{free_port()}"
             api.listen = "127.0.0.1:{api_port}"
-            api.tokens = [{{ name = "tests", role = "host", token = "{TOKEN}" }}]
+            api.tokens = [
+                {{ name = "tests", role = "host", token = "{TOKEN}" }},
+                {{ name = "acme", role = "host", token = "{ACME_TOKEN}", tenant = "acme" }},
+            ]
             routes.orders = {{ kind = "http", url = "{stack.enter_context(serve(provider))}" }}
+            {more_routes}
         """)
         environment = {"DATABASE_URL": site.database, "PATH": os.environ["PATH"]}
         process = stack.enter_context(subprocess.Popen([BINARY, "run"], cwd=folder, env=environment))

@@ -42,7 +42,7 @@ class Blocking:
         def call(*arguments: object, **options: object) -> object:
             result = getattr(self.inner, name)(*arguments, **options)
             if inspect.isasyncgen(result):
-                return iter(lambda: self.loop.run_until_complete(anext(result)), None)
+                return iter(lambda: self.loop.run_until_complete(anext(result, None)), None)
             return self.loop.run_until_complete(result) if inspect.isawaitable(result) else result
 
         return call

@@ -3,6 +3,16 @@
 from ._api import AsyncHttpClient, HttpClient
 from ._arguments import IntentId, Key, Payload, SendOptions
 from ._client import AsyncClient, Client
+from ._endpoints import (
+    AsyncEndpoints,
+    Endpoint,
+    EndpointId,
+    Endpoints,
+    EndpointSettings,
+    EndpointWithSecret,
+    Health,
+    PortalLink,
+)
 from ._errors import (
     ApiError,
     CursorExpired,
@@ -14,15 +24,23 @@ from ._errors import (
     TransactionOpen,
     Unavailable,
 )
+from ._events import Published, PublishOptions
 from ._records import Change, Intent, Result, State, Stored
 
 __all__ = [
     "ApiError",
     "AsyncClient",
+    "AsyncEndpoints",
     "AsyncHttpClient",
     "Change",
     "Client",
     "CursorExpired",
+    "Endpoint",
+    "EndpointId",
+    "EndpointSettings",
+    "EndpointWithSecret",
+    "Endpoints",
+    "Health",
     "HttpClient",
     "Intent",
     "IntentId",
@@ -31,6 +49,9 @@ __all__ = [
     "KeyConflict",
     "NotFound",
     "Payload",
+    "PortalLink",
+    "PublishOptions",
+    "Published",
     "Refused",
     "Result",
     "SendOptions",

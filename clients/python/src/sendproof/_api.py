@@ -1,36 +1,36 @@
 """The clients of the HTTP API, for hosts that have no transaction to join."""
 
 import asyncio
-import base64
 import ssl
 import time
 import uuid
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 from urllib.parse import urlencode
 
+from . import _events
 from ._arguments import (
     IntentId,
+    Key,
     Payload,
     SendOptions,
     check_timeout,
+    duration,
     encode_json,
     encode_options,
-    encode_payload,
     id_of,
+    payload_field,
     text_of,
 )
+from ._endpoints import AsyncEndpoints, Endpoints
 from ._errors import NotFound, Refused, Unavailable
+from ._events import Published, PublishOptions
 from ._records import Change, Intent, Stored
 from ._transport import Transport
 
 # Under the idle limit of common proxies. It also bounds how long a cancelled task's thread lives on.
 _LONGEST_POLL_SECONDS = 10.0
-
-
-def _duration(seconds: float) -> str:
-    return f"{round(seconds * 1000)}ms"
 
 
 class HttpClient:
@@ -44,23 +44,22 @@ class HttpClient:
 
     def send(self, route: str, payload: Payload, **options: Unpack[SendOptions]) -> Stored:
         """Stores an intent. Where you give no key it makes one, so that a lost reply is safe to ask for again."""
-        body = encode_options(options)
-        is_minted = "key" not in body
-        key = str(body.setdefault("key", f"minted-{uuid.uuid4()}"))
-        body["route"] = text_of("route", route)
-        match encode_payload(payload):
-            case str() as text:
-                body["payload"] = text
-            case data:
-                body["payload_base64"] = base64.b64encode(data).decode()
-        try:
-            answer = self._transport.request("POST", "/v1/intents", encode_json(body).encode(), repeat=True)
-        except Unavailable as error:
-            error.key = key
-            raise
-        stored = Stored._from_json(answer)
+        body = {**encode_options(options), "route": text_of("route", route), **payload_field(payload)}
+        stored = Stored._from_json(self._store("/v1/intents", body))
         # Only this call can have stored a key that it made.
-        return replace(stored, result="stored") if is_minted else stored
+        return stored if "key" in body else replace(stored, result="stored")
+
+    def publish(
+        self, route: str, tenant: Key | None, event_type: str, payload: Payload, **options: Unpack[PublishOptions]
+    ) -> list[Published]:
+        """As `Client.publish`, and makes a key as `send` does. `tenant` may be None if the token has one."""
+        body = {**_events.arguments(route, tenant, event_type, options), **payload_field(payload)}
+        published = [Published._from_json(row) for row in self._store("/v1/events", body)["intents"]]
+        return published if "key" in body else [replace(each, result="stored") for each in published]
+
+    def endpoints(self, route: str) -> Endpoints:
+        """Manages the endpoints of a route of the webhooks kind."""
+        return Endpoints(self._transport, route)
 
     def get(self, intent: IntentId) -> Intent:
         """Reads an intent, or raises NotFound."""
@@ -83,7 +82,7 @@ class HttpClient:
         deadline = time.monotonic() + check_timeout(timeout)
         while True:
             seconds = min(max(deadline - time.monotonic(), 0), _LONGEST_POLL_SECONDS)
-            path = f"/v1/intents/{id_of(intent)}" + (f"?wait={_duration(seconds)}" if seconds else "")
+            path = f"/v1/intents/{id_of(intent)}" + (f"?wait={duration(seconds)}" if seconds else "")
             found = Intent._from_json(self._transport.request("GET", path, repeat=True, wait=seconds))
             if not found.is_in_progress or time.monotonic() >= deadline:
                 return found
@@ -94,8 +93,16 @@ class HttpClient:
             changes, after = self._page(after, 100, _LONGEST_POLL_SECONDS)
             yield from changes
 
+    def _store(self, path: str, body: Mapping[str, object]) -> Any:
+        keyed = {"key": f"minted-{uuid.uuid4()}", **body}
+        try:
+            return self._transport.request("POST", path, encode_json(keyed).encode(), repeat=True)
+        except Unavailable as error:
+            error.key = str(keyed["key"])
+            raise
+
     def _page(self, after: str | None, limit: int, wait: float) -> tuple[list[Change], str | None]:
-        query = {"after": after, "limit": limit, "wait": _duration(wait) if wait else None}
+        query = {"after": after, "limit": limit, "wait": duration(wait) if wait else None}
         path = "/v1/changes?" + urlencode({name: value for name, value in query.items() if value is not None})
         answer = self._transport.request("GET", path, repeat=True, wait=wait)
         return [Change._from_json(row) for row in answer["changes"]], answer["next"] or after
@@ -110,6 +117,16 @@ class AsyncHttpClient:
     async def send(self, route: str, payload: Payload, **options: Unpack[SendOptions]) -> Stored:
         """As `HttpClient.send`."""
         return await asyncio.to_thread(self._client.send, route, payload, **options)
+
+    async def publish(
+        self, route: str, tenant: Key | None, event_type: str, payload: Payload, **options: Unpack[PublishOptions]
+    ) -> list[Published]:
+        """As `HttpClient.publish`."""
+        return await asyncio.to_thread(self._client.publish, route, tenant, event_type, payload, **options)
+
+    def endpoints(self, route: str) -> AsyncEndpoints:
+        """As `HttpClient.endpoints`."""
+        return AsyncEndpoints(self._client.endpoints(route))
 
     async def get(self, intent: IntentId) -> Intent:
         """As `HttpClient.get`."""

@@ -1,5 +1,6 @@
 """Turns the arguments of `send` into the form that both the database and the HTTP API take."""
 
+import base64
 import json
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
@@ -89,6 +90,12 @@ def encode_payload(payload: Payload) -> str | bytes:
     return data if text is None or "\0" in text else text
 
 
+def payload_field(payload: Payload) -> dict[str, str]:
+    """The payload as the HTTP API takes it."""
+    body = encode_payload(payload)
+    return {"payload": body} if isinstance(body, str) else {"payload_base64": base64.b64encode(body).decode()}
+
+
 def _utf8(name: str, text: str) -> bytes:
     try:
         return text.encode()
@@ -143,6 +150,10 @@ def _encode_option(name: str, value: object) -> object:
         "integer": "an int of at most 32 bits",
     }
     raise InvalidArgument(f"{name} must be {wanted[SQL_TYPES[name]]}")
+
+
+def duration(seconds: float) -> str:
+    return f"{round(seconds * 1000)}ms"
 
 
 def check_timeout(seconds: float) -> float:

@@ -5,10 +5,11 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from typing import Any, Unpack
 
-from . import _queries
-from ._arguments import IntentId, Payload, SendOptions, check_timeout, id_of
+from . import _events, _queries
+from ._arguments import IntentId, Key, Payload, SendOptions, check_timeout, id_of
 from ._drivers import async_driver_for, driver_for
 from ._errors import NotFound, TransactionOpen
+from ._events import Published, PublishOptions
 from ._records import Change, Intent, Stored
 
 _WAIT_POLL_SECONDS = 0.1
@@ -40,6 +41,13 @@ class Client:
     def send(self, route: str, payload: Payload, **options: Unpack[SendOptions]) -> Stored:
         """Stores an intent, which goes once you commit. Raises KeyConflict if the key has other content."""
         return Stored._from_json(self._driver.run(_queries.send(route, payload, options))[0])
+
+    def publish(
+        self, route: str, tenant: Key, event_type: str, payload: Payload, **options: Unpack[PublishOptions]
+    ) -> list[Published]:
+        """Stores an intent for each of the tenant's endpoints that subscribes to the event. They go once you commit."""
+        query = _events.query(route, tenant, event_type, payload, options)
+        return [Published._from_json(row) for row in self._driver.run(query)]
 
     def get(self, intent: IntentId) -> Intent:
         """Reads an intent, or raises NotFound."""
@@ -93,6 +101,13 @@ class AsyncClient:
     async def send(self, route: str, payload: Payload, **options: Unpack[SendOptions]) -> Stored:
         """As `Client.send`."""
         return Stored._from_json((await self._driver.run(_queries.send(route, payload, options)))[0])
+
+    async def publish(
+        self, route: str, tenant: Key, event_type: str, payload: Payload, **options: Unpack[PublishOptions]
+    ) -> list[Published]:
+        """As `Client.publish`."""
+        query = _events.query(route, tenant, event_type, payload, options)
+        return [Published._from_json(row) for row in await self._driver.run(query)]
 
     async def get(self, intent: IntentId) -> Intent:
         """As `Client.get`."""

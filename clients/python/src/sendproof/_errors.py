@@ -10,7 +10,7 @@ class InvalidArgument(SendproofError, ValueError):
 
 
 class KeyConflict(SendproofError):
-    """The key is taken by an intent with other content."""
+    """The key is taken by an intent or an event with other content."""
 
 
 class CursorExpired(SendproofError):
@@ -18,11 +18,11 @@ class CursorExpired(SendproofError):
 
 
 class Refused(SendproofError):
-    """The intent's state does not allow that."""
+    """The intent's state, or a limit on endpoints, does not allow that."""
 
 
 class NotFound(SendproofError):
-    """There is no such intent, or the token may not see it."""
+    """There is no such intent, endpoint or route, or the token may not see it."""
 
 
 class TransactionOpen(SendproofError):
@@ -41,4 +41,4 @@ class Unavailable(SendproofError):
     """The HTTP API gave no usable answer in time. The request may or may not have taken effect."""
 
     key: str | None = None
-    """After `send`, the key that was used. Sending again with it is safe."""
+    """After `send` or `publish`, the key that was used. Sending again with it is safe."""

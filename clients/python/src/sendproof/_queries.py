@@ -25,13 +25,17 @@ def parameter(sql_type: str) -> str:
     return f"cast(cast({{}} as text) as {sql_type})"
 
 
+def payload_parameter(body: str | bytes) -> str:
+    return "cast({} as bytea)" if isinstance(body, bytes) else parameter("text")
+
+
 def rows(source: str, *values: str | bytes | None) -> Query:
     return Query(f"select cast(to_json(r) as text) from {source} r", values)
 
 
 def send(route: str, payload: Payload, options: Mapping[str, object]) -> Query:
     body = encode_payload(payload)
-    arguments = [parameter("text"), "cast({} as bytea)" if isinstance(body, bytes) else parameter("text")]
+    arguments = [parameter("text"), payload_parameter(body)]
     values = [text_of("route", route), body]
     for name, value in sorted(encode_options(options).items()):
         arguments.append(f'"{name}" => {parameter(SQL_TYPES[name])}')

@@ -24,19 +24,18 @@ Result = Literal["stored", "already_stored", "reopened", "replaced", "conflict"]
 _PARSERS: dict[str, Callable[[str], object]] = {
     "id": UUID,
     "after": UUID,
+    "endpoint": UUID,
     "at": datetime.fromisoformat,
     "created_at": datetime.fromisoformat,
     "updated_at": datetime.fromisoformat,
     "expires_at": datetime.fromisoformat,
+    "failing_since": datetime.fromisoformat,
     "payload": bytes.fromhex,
 }
 
 
 @dataclass(frozen=True)
-class Record:
-    id: UUID
-    state: State
-
+class Row:
     @classmethod
     def _from_json(cls, row: Mapping[str, Any]) -> Self:
         """Ignores the fields that a later release adds."""
@@ -44,6 +43,12 @@ class Record:
         parsed = {name: parse(text) for name, parse in _PARSERS.items() if (text := values.get(name)) is not None}
         arguments: dict[str, Any] = values | parsed
         return cls(**arguments)
+
+
+@dataclass(frozen=True)
+class Record(Row):
+    id: UUID
+    state: State
 
     @property
     def is_accepted(self) -> bool:

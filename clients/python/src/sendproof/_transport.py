@@ -59,10 +59,10 @@ class Transport:
                 # The words of an HTTPException can be the server's own bytes.
                 cause = str(error) if isinstance(error, OSError) else type(error).__name__
             else:
-                if 200 <= status < 300 and answer is not None:
+                if (200 <= status < 300 and answer is not None) or (status == 204 and method == "DELETE"):
                     return answer
                 if status >= 300 and status not in _TRANSIENT:
-                    raise self._error(status, answer, is_send=path == "/v1/intents")
+                    raise self._error(status, answer, has_key=path in ("/v1/intents", "/v1/events"))
                 cause = f"status {status}" if status >= 300 else "the answer is not a JSON object"
             pause = 0.2 * 3**done * random.uniform(0.5, 1)
             if done == tries - 1 or time.monotonic() + pause >= deadline:
@@ -102,11 +102,11 @@ class Transport:
             return status, None
         return status, answer if isinstance(answer, dict) else None
 
-    def _error(self, status: int, answer: Any, *, is_send: bool) -> Exception:
+    def _error(self, status: int, answer: Any, *, has_key: bool) -> Exception:
         if answer is None or "detail" not in answer:
             # Something in between answered, so even a 404 says nothing of the intent.
             return ApiError(f"status {status}" + (": redirects are not followed" if status < 400 else ""), status)
         detail = str(answer["detail"]).replace(self._token, "[token]")[:1000]
-        if status == 409 and is_send:
+        if status == 409 and has_key:
             return KeyConflict(detail)
         return _ERRORS[status](detail) if status in _ERRORS else ApiError(f"status {status}: {detail}", status)
