@@ -91,7 +91,11 @@ impl<'a> Endpoints<'a> {
             return;
         };
         let went_to = record.stage.unrefused().and_then(|attempts| attempts.endpoint);
-        let Some(row) = self.rows.get_mut(name).filter(|row| Some(row.target) == went_to) else { return };
+        let Some(row) =
+            self.rows.get_mut(name).filter(|row| Some(row.target) == went_to && row.disabled_reason.is_none())
+        else {
+            return;
+        };
         let before = (row.failing_since, row.disabled_reason);
         if matches!(result.verdict, Verdict::Accepted { .. }) {
             row.failing_since = None;

@@ -175,3 +175,22 @@ pub(crate) fn describe_tls(error: &io::Error) -> String {
         _ => error.to_string(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_guarded_connector_dials_its_own_listener_only_where_loopback_is_allowed() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let trust = crate::tls::client_config(None).unwrap();
+        for host in ["127.0.0.1", "localhost"] {
+            let url = format!("http://{host}:{}/", listener.local_addr().unwrap().port()).parse().unwrap();
+            let reach = async |guard| Connector::guarded(&url, &trust, guard).unwrap().reach().await;
+            assert_eq!(reach(Guard::default()).await.unwrap_err(), "the host has no public address");
+            let dialled = reach(Guard { allowed: vec!["127.0.0.1/32".parse().unwrap()] }).await.unwrap();
+            // A refused try that had connected would be ahead of it.
+            assert_eq!(listener.accept().await.unwrap().1, dialled.local_addr().unwrap());
+        }
+    }
+}

@@ -73,6 +73,7 @@ fn a_lost_reply_fires_the_alert_until_it_is_resolved() {
 fn every_shipped_query_evaluates_against_series_that_a_healthy_fleet_has() {
     let (lab, provider) = (Lab::new(), Provider::accepting());
     lab.route("orders", &provider.url, "");
+    lab.webhooks_route("hooks");
     let prometheus = Prometheus::scraping(&["relay", "worker"].map(|role| lab.start(role)));
     let (panels, rules) = (dashboard_queries(), prometheus.rules());
     assert!(!panels.is_empty() && !rules.is_empty());

@@ -43,6 +43,7 @@ fn the_reference_has_each_exported_metric_with_its_type_labels_and_roles() {
         &provider.url,
         &format!("callback_secret = '{}'\nlookup.url = '{}'", key.secret(), provider.url),
     );
+    lab.webhooks_route("hooks");
     let fleet = ["relay", "worker", "api"].map(|role| (role, lab.start(role)));
     api.call_back("orders", key, 0, &serde_json::json!({}));
     lab.wait(&lab.send("orders", "an order"), "acknowledged");

@@ -146,6 +146,13 @@ impl Lab {
         self.edit(&format!("routes.{name}"), Some(route.into()));
     }
 
+    /// A `webhooks` route with no endpoint.
+    pub fn webhooks_route(&self, name: &str) {
+        let key = "A".repeat(43) + "=";
+        self.route(name, "", &format!("kind = 'webhooks'\nsecrets_key = '{key}'"));
+        self.unset(&format!("routes.{name}.url"));
+    }
+
     /// Sets a key such as `broker.url` to a string, for processes started from now on.
     pub fn set(&self, key: &str, text: impl AsRef<str>) {
         self.edit(key, Some(self.divert(text.as_ref()).into()));
