@@ -24,11 +24,13 @@ const DEEPEST: usize = 128;
 /// The memory that large bodies share.
 pub(super) struct Room(Semaphore);
 
-impl Room {
-    pub fn new() -> Self {
+impl Default for Room {
+    fn default() -> Self {
         Self(Semaphore::new(ALL_LARGE_BYTES))
     }
+}
 
+impl Room {
     /// Hold the permit for as long as anything made from the body lives.
     pub async fn read(&self, body: Body) -> Result<(Bytes, Option<SemaphorePermit<'_>>), Problem> {
         self.read_up_to(body, LARGE_BYTES).await

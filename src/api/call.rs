@@ -25,8 +25,19 @@ impl<Q: FromQuery> FromRequestParts<Arc<Shared>> for Call<Q> {
                 Problem::new(StatusCode::UNAUTHORIZED, "send a valid token, as `Authorization: Bearer TOKEN`");
             return Err(([(header::WWW_AUTHENTICATE, "Bearer")], problem).into_response());
         };
-        let query = Query::parse(parts.uri.query().unwrap_or_default()).map_err(Problem::into_response)?;
-        Ok(Self(caller.clone(), query))
+        let (Picked(database), query) =
+            Query::parse(parts.uri.query().unwrap_or_default()).map_err(Problem::into_response)?;
+        let caller = caller.in_database(database.as_deref()).map_err(|why| Problem::from(why).into_response())?;
+        Ok(Self(caller, query))
+    }
+}
+
+/// `database`, which every path takes.
+struct Picked(Option<String>);
+
+impl FromQuery for Picked {
+    fn take(query: &mut Query) -> Result<Self, Problem> {
+        query.one("database").map(Self)
     }
 }
 

@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use metrics::counter;
 
 use super::Shared;
-use super::body::{Room, SMALL_BYTES, read_body};
+use super::body::{SMALL_BYTES, read_body};
 use super::call::Segment;
 use super::problem::Problem;
 use crate::callbacks::{Receiver, Refusal, Request};
@@ -28,8 +28,6 @@ const NO_SECRET: &str = "the route has no callback_secret";
 pub(super) struct Callbacks {
     /// The routes that have a `callback_secret` or a `callback` table.
     routes: BTreeMap<String, Reloading<(Form, Rules)>>,
-    /// A room of their own, since they are read before anyone knows who sent them.
-    room: Room,
 }
 
 enum Form {
@@ -58,7 +56,7 @@ impl Callbacks {
         let routes = (config.routes.iter())
             .filter(|(_, route)| route.callback_secret.is_some() || route.callback_form().is_some())
             .map(|(name, route)| Ok((name.clone(), Reloading::new(name, route, build)?)));
-        Ok(Self { routes: routes.collect::<Result<_, ConfigError>>()?, room: Room::new() })
+        Ok(Self { routes: routes.collect::<Result<_, ConfigError>>()? })
     }
 }
 
@@ -108,15 +106,15 @@ pub(super) async fn receive(
                 let body = read_body(body, SMALL_BYTES).await?;
                 signer.verify(&headers, &body).map_err(unsigned)?;
                 let callback: Callback = serde_json::from_slice(&body).map_err(Problem::invalid)?;
-                let item = operations::call_back(&shared.store, &route, rules, callback).await?;
+                let item = operations::call_back(&shared.databases, &route, rules, callback).await?;
                 count(&route, item.result.as_str());
                 Ok(Json(item).into_response())
             }
             Form::Providers(receiver) => {
-                let (body, _room) = shared.callbacks.room.read_up_to(body, EVENTS_BYTES).await?;
+                let (body, _room) = shared.lasting.callback_room.read_up_to(body, EVENTS_BYTES).await?;
                 let request = Request { query: query.as_deref().unwrap_or_default(), headers: &headers, body: &body };
                 let events = receiver.receive(&request).await?;
-                let effects = operations::hear(&shared.store, &route, rules, &events).await?;
+                let effects = operations::hear(&shared.databases, &route, rules, events).await?;
                 if effects.is_empty() {
                     count(&route, "ignored");
                 }

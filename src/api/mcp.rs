@@ -44,11 +44,11 @@ async fn answer(
     })?;
     caller.need_route(&route)?;
     let (head, body) = request.into_parts();
-    let (json, room) = shared.room.read(body).await?;
+    let (json, room) = shared.lasting.room.read(body).await?;
 
     let is_configured = shared.routes.contains(&route);
     let catches_repeats = is_configured.then(|| shared.routes_with_repeats.contains(&route));
-    let outbox = Outbox::for_token(shared.store.clone(), caller, shared.waiters.clone(), route, is_configured);
+    let outbox = Outbox::for_token(caller, route, is_configured)?;
     let tools = Tools::new(outbox, catches_repeats);
     let began_waiting = tools.began_waiting.clone();
     let settings = StreamableHttpServerConfig::default()

@@ -29,46 +29,45 @@ pub(crate) use server::listen;
 use tokens::Tokens;
 
 use crate::config::{Config, ConfigError};
-use crate::operations::Waiters;
-use crate::store::Store;
+use crate::operations::Databases;
 
+/// What one configuration gives.
 struct Shared {
-    store: Store,
+    databases: Databases,
     callbacks: Callbacks,
     tokens: Tokens,
-    room: Room,
-    /// Those of the configuration.
     routes: Vec<String>,
     /// Those of them that set `repeats`.
     routes_with_repeats: BTreeSet<String>,
-    waiters: Waiters,
-    /// The routes of the `webhooks` kind.
+    /// Those of the `webhooks` kind.
     webhooks: BTreeMap<String, webhooks::WebhookRoute>,
-    portal_use: portal::Usage,
     /// What a link to the portal starts with.
     base_url: String,
+    lasting: Arc<Lasting>,
 }
 
-/// Reads the secrets that it needs, so that a missing one stops the start.
-pub(crate) fn router(config: &Config, store: Store, waiters: Waiters) -> Result<Router, ConfigError> {
-    let tokens = Tokens::new(config, &store)?;
-    let routes = config.routes.keys().cloned().collect();
+/// The limits that hold across reloads.
+#[derive(Default)]
+pub(crate) struct Lasting {
+    room: Room,
+    /// Callbacks have their own, since they are read before anyone knows who sent them.
+    callback_room: Room,
+    portal_use: portal::Usage,
+}
+
+/// Reads the secrets that it needs, so that a missing one is a fault of the configuration.
+pub(crate) fn router(config: &Config, databases: Databases, lasting: &Arc<Lasting>) -> Result<Router, ConfigError> {
     let with_repeats = config.routes.iter().filter(|(_, route)| route.rules().repeats.is_some());
-    let routes_with_repeats = with_repeats.map(|(name, _)| name.clone()).collect();
-    let (callbacks, room) = (Callbacks::new(config)?, Room::new());
-    let shared = Arc::new(Shared {
-        store,
-        callbacks,
-        tokens,
-        room,
-        routes,
-        routes_with_repeats,
-        waiters,
+    let shared = Shared {
+        tokens: Tokens::new(config, &databases)?,
+        callbacks: Callbacks::new(config)?,
+        routes: config.routes.keys().cloned().collect(),
+        routes_with_repeats: with_repeats.map(|(name, _)| name.clone()).collect(),
         webhooks: webhooks::routes_of(config)?,
-        portal_use: portal::Usage::default(),
         base_url: config.base_url(),
-    });
-    Ok(replies::finish(
-        paths::router().merge(mcp::router()).merge(console::router()).merge(portal::router()).with_state(shared),
-    ))
+        lasting: Arc::clone(lasting),
+        databases,
+    };
+    let router = paths::router().merge(mcp::router()).merge(console::router()).merge(portal::router());
+    Ok(replies::finish(router.with_state(Arc::new(shared))))
 }

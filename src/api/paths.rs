@@ -6,10 +6,10 @@ use axum::Router;
 use axum::http::header;
 use axum::routing::get;
 use bytes::Bytes;
-use utoipa::OpenApi;
-use utoipa::openapi::path::Operation;
+use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa::{OpenApi, PartialSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -60,6 +60,17 @@ pub(super) fn router() -> Router<Arc<Shared>> {
             .iter_mut()
             .chain(&mut item.patch)
             .for_each(|post| add_errors(post, &[EVERY_ERROR, of_path, POST_ERRORS]));
+    }
+    let with_token = document.paths.paths.iter_mut().filter(|(path, _)| !path.starts_with("/v1/evidence"));
+    for operation in
+        with_token.flat_map(|(_, item)| [&mut item.get, &mut item.post, &mut item.patch, &mut item.delete]).flatten()
+    {
+        let database = ParameterBuilder::new()
+            .name("database")
+            .parameter_in(ParameterIn::Query)
+            .description(Some("Keeps to one of `[databases]`."))
+            .schema(Some(String::schema()));
+        operation.parameters.get_or_insert_default().push(database.build().into());
     }
     let json = Bytes::from(document.to_json().expect("the document's keys are all strings"));
     router.route("/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], json)))

@@ -80,7 +80,9 @@ impl From<Failure> for Problem {
             ),
             Failure::Refused(_) | Failure::KeyTaken { .. } => Self::new(StatusCode::CONFLICT, failure),
             Failure::CursorGone(_) => Self::new(StatusCode::GONE, failure),
-            Failure::Restored | Failure::TooManyWaiters => Self::new(StatusCode::SERVICE_UNAVAILABLE, failure),
+            Failure::Restored | Failure::TooManyWaiters | Failure::Unreachable(_) | Failure::DoneInPart(_) => {
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, failure)
+            }
             Failure::Database(error) => error.into(),
         }
     }

@@ -1,16 +1,12 @@
 //! Reading intents.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::Shared;
 use super::call::{Call, Segment};
 use super::problem::{Problem, ProblemDetails};
 use super::query::{FeedPaging, Paging, Selection, Wait};
@@ -42,10 +38,9 @@ pub(super) async fn list(Call(caller, query): Call<(Selection, Paging)>) -> Resu
     responses((status = 200, description = "Found", body = Detail)))]
 pub(super) async fn show(
     Call(caller, Wait { wait }): Call<Wait>,
-    State(shared): State<Arc<Shared>>,
     Segment(id): Segment<Uuid>,
 ) -> Result<Json<Detail>, Problem> {
-    Ok(Json(caller.wait_and_show(&shared.waiters, id, wait).await?))
+    Ok(Json(caller.wait_and_show(id, wait).await?))
 }
 
 /// Follow outcomes
@@ -59,9 +54,8 @@ pub(super) async fn show(
 ))]
 pub(super) async fn changes(
     Call(caller, (FeedPaging { after, limit }, Wait { wait })): Call<(FeedPaging, Wait)>,
-    State(shared): State<Arc<Shared>>,
 ) -> Result<Json<ChangePage>, Problem> {
-    Ok(Json(caller.changes(&shared.waiters, after, limit, wait).await?))
+    Ok(Json(caller.changes(after, limit, wait).await?))
 }
 
 /// The first boundary that is unproved, and what to do next

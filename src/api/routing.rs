@@ -39,7 +39,7 @@ struct NoFields {}
 async fn switch(caller: &Caller, shared: &Shared, to: Switched, body: Body) -> Result<Json<Switched>, Problem> {
     caller.need(Right::Operate)?;
     let NoFields {} = parse(&read_body(body, SMALL_BYTES).await?)?;
-    caller.set_paused(&to.route, to.paused, shared.routes.contains(&to.route)).await?;
+    caller.set_paused(std::slice::from_ref(&to.route), to.paused, &shared.routes).await?;
     Ok(Json(to))
 }
 
@@ -106,6 +106,8 @@ pub(super) struct NewApproval {
     payload_base64: Option<String>,
     /// The operation that goes with that payload.
     operation: Option<String>,
+    /// Needed where there are several.
+    database: Option<String>,
 }
 
 /// Approve an intent before it is sent
@@ -117,8 +119,10 @@ pub(super) async fn give_approval(
     body: Body,
 ) -> Result<StatusCode, Problem> {
     caller.need(Right::Approve)?;
-    let (json, _room) = shared.room.read(body).await?;
-    let NewApproval { approval, route, destination, expires_at, payload, payload_base64, operation } = parse(&json)?;
+    let (json, _room) = shared.lasting.room.read(body).await?;
+    let NewApproval { approval, route, destination, expires_at, payload, payload_base64, operation, database } =
+        parse(&json)?;
+    let caller = caller.in_database(database.as_deref())?;
     let payload = payload_of(payload, payload_base64)?;
     caller.approve(&NamedApproval { approval, route, destination, expires_at, payload, operation }).await?;
     Ok(StatusCode::NO_CONTENT)

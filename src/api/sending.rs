@@ -1,6 +1,6 @@
 //! Enqueueing, for hosts that have no transaction to join.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use axum::Json;
@@ -86,6 +86,8 @@ pub(super) struct NewIntent {
     sender: Option<String>,
     sender_evidence: Option<String>,
     approval: Option<String>,
+    /// Needed where there are several.
+    database: Option<String>,
 }
 
 /// The bytes that `payload` or `payload_base64` stands for.
@@ -110,10 +112,11 @@ fn headers_of(json: &RawValue) -> Result<BTreeMap<String, String>, Problem> {
     })
 }
 
-fn intent_of(json: &[u8]) -> Result<Intent, Problem> {
+/// With the database that it names.
+fn intent_of(json: &[u8]) -> Result<(Intent, Option<String>), Problem> {
     let given: NewIntent = parse(json)?;
     let payload = payload_of(given.payload, given.payload_base64)?;
-    Ok(Intent {
+    let intent = Intent {
         route: given.route,
         payload: payload.ok_or_else(|| Problem::invalid("payload or payload_base64 is required, and not null"))?,
         destination: given.destination,
@@ -133,13 +136,25 @@ fn intent_of(json: &[u8]) -> Result<Intent, Problem> {
         sender: given.sender,
         sender_evidence: given.sender_evidence,
         approval: given.approval,
-    })
+    };
+    Ok((intent, given.database))
 }
 
-async fn store(caller: &Caller, shared: &Shared, intents: Vec<Intent>) -> Result<Vec<SendAnswer>, Failure> {
+async fn store(
+    caller: &Caller,
+    shared: &Shared,
+    given: Vec<(Intent, Option<String>)>,
+) -> Result<Vec<SendAnswer>, Failure> {
+    let (intents, databases): (Vec<_>, BTreeSet<_>) = given.into_iter().unzip();
+    if databases.len() > 1 {
+        return Err(Failure::Invalid(
+            "a batch is one transaction, so its intents must name the same `database`".into(),
+        ));
+    }
+    let caller = caller.in_database(databases.first().and_then(Option::as_deref))?;
     let routes: Vec<_> = intents.iter().map(|intent| intent.route.clone()).collect();
     let answers = caller.send(intents).await?;
-    Ok(with_warnings(&shared.store, answers, &routes, |route| shared.routes.contains(route)).await)
+    Ok(with_warnings(caller.store()?, answers, &routes, |route| shared.routes.contains(route)).await)
 }
 
 fn status_of(answers: &[SendAnswer]) -> StatusCode {
@@ -163,7 +178,7 @@ pub(super) async fn send(
     body: Body,
 ) -> Result<(StatusCode, Json<SendAnswer>), Problem> {
     caller.need(Right::Send)?;
-    let (json, _room) = shared.room.read(body).await?;
+    let (json, _room) = shared.lasting.room.read(body).await?;
     let mut answers = store(&caller, &shared, vec![intent_of(&json)?]).await?;
     Ok((status_of(&answers), Json(answers.remove(0))))
 }
@@ -216,7 +231,7 @@ pub(super) async fn send_batch(
     body: Body,
 ) -> Result<(StatusCode, Json<BatchAnswer>), Problem> {
     caller.need(Right::Send)?;
-    let (json, _room) = shared.room.read(body).await?;
+    let (json, _room) = shared.lasting.room.read(body).await?;
     let items = parse::<Batch>(&json)?.intents.into_iter().enumerate();
     let intents = items.map(|(index, item)| intent_of(item.get().as_bytes()).map_err(|problem| problem.at(index)));
     let intents = intents.collect::<Result<_, _>>()?;
@@ -236,7 +251,7 @@ crate::arbitrary::properties! {
             r#"{"route": "r", "payload": "a\n\u00e9", "on_conflict": "keep_first"}"#,
         ])
     ) {
-        let (Ok(intent), Ok(whole)) = (intent_of(&body), serde_json::from_slice::<serde_json::Value>(&body)) else { return Ok(()) };
+        let (Ok((intent, _)), Ok(whole)) = (intent_of(&body), serde_json::from_slice::<serde_json::Value>(&body)) else { return Ok(()) };
         match whole["payload"].as_str() {
             Some(text) => prop_assert_eq!(intent.payload, text.as_bytes()),
             None => prop_assert!(body.windows(intent.payload.len()).any(|written| written == intent.payload)),

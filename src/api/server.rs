@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use axum::Router;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncWriteExt, copy, sink};
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -27,7 +28,7 @@ const LINGER: Duration = Duration::from_secs(2);
 const DRAIN_WITHIN: Duration = Duration::from_secs(8);
 
 /// Serves until `stop`, then lets the requests under way end.
-pub(crate) async fn listen(listener: TcpListener, router: Router, stop: CancellationToken) {
+pub(crate) async fn listen(listener: TcpListener, routers: watch::Receiver<Router>, stop: CancellationToken) {
     let slots = Arc::new(Semaphore::new(CONNECTIONS as usize));
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         let Ok((mut stream, _)) = accepted else {
@@ -37,7 +38,9 @@ pub(crate) async fn listen(listener: TcpListener, router: Router, stop: Cancella
         };
         let Ok(slot) = Arc::clone(&slots).try_acquire_owned() else { continue };
         let _ = stream.set_nodelay(true);
-        let (service, stop) = (TowerToHyperService::new(router.clone()), stop.clone());
+        let (routers, stop) = (routers.clone(), stop.clone());
+        // Chosen for each request, so that a token which a reload has removed is refused on an open connection too.
+        let service = service_fn(move |request| TowerToHyperService::new(routers.borrow().clone()).call(request));
         tokio::spawn(async move {
             let mut builder = http1::Builder::new();
             builder.timer(TokioTimer::new()).header_read_timeout(HEAD_WITHIN).max_buf_size(HEAD_BYTES);

@@ -9,8 +9,7 @@ use aws_lc_rs::hmac;
 use secrecy::ExposeSecret;
 
 use crate::config::{Config, ConfigError, Secret};
-use crate::operations::Caller;
-use crate::store::Store;
+use crate::operations::{Caller, Databases};
 
 /// Nothing limits the rate of guesses, so a token must be too long to guess.
 const SHORTEST: usize = 16;
@@ -18,7 +17,7 @@ const SHORTEST: usize = 16;
 pub(super) struct Tokens(Vec<(Secret, Caller)>);
 
 impl Tokens {
-    pub fn new(config: &Config, store: &Store) -> Result<Self, ConfigError> {
+    pub fn new(config: &Config, databases: &Databases) -> Result<Self, ConfigError> {
         let tokens = config.api.as_ref().map_or(&[][..], |api| &api.tokens);
         let mut seen = HashSet::new();
         for token in tokens {
@@ -32,8 +31,11 @@ impl Tokens {
         }
         let of_tokens = tokens.iter().flat_map(|token| token.routes.iter().flatten());
         let routes: Arc<BTreeSet<_>> = Arc::new(config.routes.keys().chain(of_tokens).cloned().collect());
-        let callers = tokens.iter().map(|token| (token.token.clone(), Caller::new(store, token, Arc::clone(&routes))));
-        Ok(Self(callers.collect()))
+        let callers = tokens.iter().map(|token| {
+            let caller = Caller::new(databases, token, Arc::clone(&routes));
+            Ok((token.token.clone(), caller.map_err(|why| ConfigError::invalid("api.tokens", why.to_string()))?))
+        });
+        callers.collect::<Result<_, _>>().map(Self)
     }
 
     /// Each caller, with a key made of its token's present value.

@@ -212,6 +212,8 @@ struct NewPortalLink {
     #[serde(default, with = "humantime_serde")]
     #[schema(value_type = Option<String>, example = "1h")]
     expires_in: Option<Duration>,
+    /// Needed where there are several.
+    database: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -231,8 +233,8 @@ async fn make_portal_link(
     Segment(route): Segment<String>,
     body: Body,
 ) -> Result<(StatusCode, Json<PortalLink>), Problem> {
-    let endpoints = endpoints(&caller, &shared, &route)?;
-    let NewPortalLink { tenant, expires_in } = read(body).await?;
+    let NewPortalLink { tenant, expires_in, database } = read(body).await?;
+    let endpoints = endpoints(&caller.in_database(database.as_deref())?, &shared, &route)?;
     let (path, expires_at) = endpoints.portal_link(tenant, expires_in)?;
     Ok((StatusCode::CREATED, Json(PortalLink { url: format!("{}{path}", shared.base_url), expires_at })))
 }
@@ -256,6 +258,8 @@ struct Event {
     key: Option<String>,
     sender: Option<String>,
     sender_evidence: Option<String>,
+    /// Needed where there are several.
+    database: Option<String>,
 }
 
 /// A row of `sendproof.publish`.
@@ -287,8 +291,10 @@ async fn publish(
     body: Body,
 ) -> Result<(StatusCode, Json<Publication>), Problem> {
     caller.need(Right::Send)?;
-    let (json, _room) = shared.room.read(body).await?;
-    let Event { route, tenant, event_type, payload, payload_base64, key, sender, sender_evidence } = parse(&json)?;
+    let (json, _room) = shared.lasting.room.read(body).await?;
+    let Event { route, tenant, event_type, payload, payload_base64, key, sender, sender_evidence, database } =
+        parse(&json)?;
+    let caller = caller.in_database(database.as_deref())?;
     let payload = payload_of(payload, payload_base64)?;
     let payload = payload.ok_or_else(|| Problem::invalid("payload or payload_base64 is required, and not null"))?;
     let tenant = tenant.unwrap_or_default();

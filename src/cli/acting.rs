@@ -12,22 +12,22 @@ use super::meter::Meter;
 use super::output::{self, Output, cell, table};
 use crate::config::Config;
 use crate::database::DbError;
-use crate::operations::{self, Action, Guards, Report, Resolution};
+use crate::operations::{self, Action, Databases, Guards, Report, Resolution};
 use crate::store::{Adopted, Store};
 
 /// Room for about a million rows of ids and statuses.
 const CSV_MIB: u64 = 64;
 
-pub(super) async fn resolve(store: &Store, resolve: Resolve, out: Output) -> anyhow::Result<ExitCode> {
+pub(super) async fn resolve(databases: &Databases, resolve: Resolve, out: Output) -> anyhow::Result<ExitCode> {
     let Resolve { finding, evidence, from, attempt, receipt, acting } = resolve;
     if let Some((finding, evidence)) = finding.zip(evidence.clone()) {
-        return act(store, acting, &Action::Resolve(Resolution { finding, evidence, attempt, receipt }), out).await;
+        return act(databases, acting, &Action::Resolve(Resolution { finding, evidence, attempt, receipt }), out).await;
     }
     let file = from.unwrap_or_default();
     let rows = operations::read_csv(&read_file(&file)?)?;
     let evidence = evidence.unwrap_or_else(|| format!("listed in {}", file.file_name().unwrap_or_default().display()));
     let (guards, meter) = (Guards { dry_run: acting.dry_run, expect: acting.expect }, Meter::start());
-    let report = operations::import(store, rows, &evidence, guards, &|done, all| meter.show(done, all)).await;
+    let report = operations::import(databases, rows, &evidence, guards, &|done, all| meter.show(done, all)).await;
     drop(meter);
     conclude(&report?, out)
 }
@@ -44,28 +44,35 @@ fn read_file(path: &Path) -> anyhow::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub(super) async fn act(store: &Store, on: Acting, action: &Action, out: Output) -> anyhow::Result<ExitCode> {
+pub(super) async fn act(databases: &Databases, on: Acting, action: &Action, out: Output) -> anyhow::Result<ExitCode> {
     let (guards, meter) = (Guards { dry_run: on.dry_run, expect: on.expect }, Meter::start());
-    let report = operations::act(store, &on.selection.into(), action, guards, &|done, all| meter.show(done, all)).await;
+    let report =
+        operations::act(databases, &on.selection.into(), action, guards, &|done, all| meter.show(done, all)).await;
     drop(meter);
     conclude(&report?, out)
 }
 
-pub(super) async fn route(store: &Store, config: &Config, command: RouteCommand, out: Output) -> anyhow::Result<()> {
+pub(super) async fn route(
+    databases: &Databases,
+    config: &Config,
+    command: RouteCommand,
+    out: Output,
+) -> anyhow::Result<()> {
     let (route, paused) = match command {
         RouteCommand::Pause { route } => (route, true),
         RouteCommand::Resume { route } => (route, false),
-        RouteCommand::Probe { route } => return probe(store, config, &route, out).await,
+        RouteCommand::Probe { route } => return probe(databases, config, &route, out).await,
     };
-    operations::set_paused(store, &route, paused, config.routes.contains_key(&route)).await?;
+    operations::set_paused(databases, std::slice::from_ref(&route), paused, |route| config.routes.contains_key(route))
+        .await?;
     out.print(&serde_json::json!({ "route": route, "paused": paused }), |_| {
         let what = if paused { "is paused: no new attempt starts, and its intents wait" } else { "is running" };
         output::plain(&format!("Route {route} {what}."))
     })
 }
 
-async fn probe(store: &Store, config: &Config, route: &str, out: Output) -> anyhow::Result<()> {
-    let breakers = operations::probe(store, route, config.routes.contains_key(route)).await?;
+async fn probe(databases: &Databases, config: &Config, route: &str, out: Output) -> anyhow::Result<()> {
+    let breakers = operations::probe(databases, route, config.routes.contains_key(route)).await?;
     out.print(&serde_json::json!({ "route": route, "breakers_open": breakers }), |_| {
         let what = if breakers == 0 { "has no open breaker" } else { "sends its next probes now" };
         output::plain(&format!("Route {route} {what}."))

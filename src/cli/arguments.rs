@@ -27,6 +27,9 @@ pub(super) struct Cli {
     /// The configuration file [default: sendproof.toml]
     #[arg(long, global = true, env = "SENDPROOF_CONFIG", value_name = "FILE", help_heading = "Global options")]
     pub config: Option<PathBuf>,
+    /// Keep to one of `[databases]`; sending needs it where there are several
+    #[arg(long, global = true, value_name = "NAME", help_heading = "Global options")]
+    pub database: Option<String>,
     /// Print JSON
     #[arg(long, global = true, help_heading = "Global options")]
     pub json: bool,

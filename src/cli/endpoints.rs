@@ -13,7 +13,7 @@ use super::output::{self, Output, cell, fields, table, time};
 use super::sending::read_payload;
 use crate::config::{Config, ConfigError, Kind};
 use crate::endpoints::{Endpoint, Health};
-use crate::operations::{EndpointSettings, Endpoints, WithSecret};
+use crate::operations::{Databases, EndpointSettings, Endpoints, WithSecret};
 use crate::providers::Webhooks;
 use crate::store::{NewEvent, Store};
 
@@ -127,20 +127,25 @@ impl From<Settings> for EndpointSettings {
     }
 }
 
-fn open(store: &Store, config: &Config, name: &str) -> Result<Endpoints, ConfigError> {
+fn open(databases: &Databases, config: &Config, name: &str) -> Result<Endpoints, ConfigError> {
     let route = config.routes.get(name).filter(|route| route.kind == Kind::Webhooks);
     let route = route
         .ok_or_else(|| ConfigError::invalid("ROUTE", "the configuration has no such route of the webhooks kind"))?;
     Ok(Endpoints {
-        store: store.clone(),
+        databases: databases.clone(),
         route: name.to_owned(),
         webhooks: Arc::new(Webhooks::new(name, route)?),
         tenant: None,
     })
 }
 
-pub(super) async fn run(store: &Store, config: &Config, command: EndpointsCommand, out: Output) -> anyhow::Result<()> {
-    let of = |route: &str| open(store, config, route);
+pub(super) async fn run(
+    databases: &Databases,
+    config: &Config,
+    command: EndpointsCommand,
+    out: Output,
+) -> anyhow::Result<()> {
+    let of = |route: &str| open(databases, config, route);
     let print = |endpoint: Endpoint| out.print(&endpoint, |endpoint| text(endpoint, None));
     let reveal = |found: WithSecret| out.print(&found, |found| text(&found.endpoint, Some(&found.secret)));
     let switch = |enabled| EndpointSettings { enabled: Some(enabled), ..EndpointSettings::default() };
@@ -190,6 +195,7 @@ fn text(endpoint: &Endpoint, secret: Option<&String>) -> String {
     let endpoint = endpoint.clone();
     fields([
         ("id", Some(endpoint.id.to_string())),
+        ("database", endpoint.database),
         ("tenant", Some(endpoint.tenant)),
         ("url", Some(endpoint.url)),
         ("description", endpoint.description),

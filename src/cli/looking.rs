@@ -1,5 +1,7 @@
 //! `status`, `list` and `show`.
 
+use std::process::ExitCode;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
@@ -8,13 +10,24 @@ use uuid::Uuid;
 use super::arguments::List;
 use super::output::{self, Output, age, cell, fields, table, time};
 use crate::decision::State;
-use crate::operations::{self, Detail, Failure, Overview};
+use crate::operations::{self, Databases, Detail, Failure, Overview};
 use crate::store::{Filter, IntentView, StepView, Store};
 
 const PAGE: usize = 2000;
 
-pub(super) async fn status(store: &Store, out: Output) -> anyhow::Result<()> {
-    out.print(&operations::overview(store, true).await?, status_text)
+pub(super) async fn status(databases: &Databases, out: Output) -> anyhow::Result<ExitCode> {
+    let overview = operations::overview(databases, true).await?;
+    out.print(&overview, status_text)?;
+    if overview.unreachable.is_empty() {
+        Ok(ExitCode::SUCCESS)
+    } else {
+        Err(Failure::Unreachable(overview.unreachable).into())
+    }
+}
+
+/// With its database, if that has a name.
+fn route_name(route: &str, database: Option<&String>) -> String {
+    database.map_or_else(|| route.to_owned(), |database| format!("{route} in {database}"))
 }
 
 fn status_text(overview: &Overview) -> String {
@@ -25,7 +38,7 @@ fn status_text(overview: &Overview) -> String {
     let states: Vec<_> = State::ALL.iter().copied().filter(in_use).collect();
     let header: Vec<_> = ["route", "workers"].into_iter().chain(states.iter().map(|state| state.as_str())).collect();
     let rows = overview.routes.iter().map(|route| {
-        let name = if route.paused { format!("{} (paused)", route.route) } else { route.route.clone() };
+        let name = route_name(&route.route, route.database.as_ref()) + if route.paused { " (paused)" } else { "" };
         [name, route.workers.to_string()]
             .into_iter()
             .chain(states.iter().map(|&state| route.count(state).to_string()))
@@ -39,22 +52,22 @@ fn status_text(overview: &Overview) -> String {
         None => "Nothing is in doubt.".to_owned(),
     };
     let waits = overview.routes.iter().flat_map(|route| {
-        route
-            .waiting
-            .iter()
-            .map(|(cause, count)| output::plain(&format!("{}: {count} wait for {cause}.", route.route)) + "\n")
+        route.waiting.iter().map(|(cause, count)| {
+            output::plain(&format!("{}: {count} wait for {cause}.", route_name(&route.route, route.database.as_ref())))
+                + "\n"
+        })
     });
     format!("{}\n\n{}{doubt}", table(&header, rows), waits.collect::<String>())
 }
 
 /// Prints page by page, so that a million intents take no more memory than a thousand.
-pub(super) async fn list(store: &Store, list: List, out: Output) -> anyhow::Result<()> {
+pub(super) async fn list(databases: &Databases, list: List, out: Output) -> anyhow::Result<()> {
     let filter = Filter::from(list.selection);
     let (mut after, mut printed) = (list.after, 0);
     let limit = if list.limit == 0 { usize::MAX } else { list.limit };
     let has_more = loop {
         let wanted = PAGE.min(limit - printed);
-        let mut page = store.list(&filter, after, wanted as i64 + 1).await?;
+        let mut page = databases.list(&filter, after, wanted as i64 + 1).await?;
         let has_more = page.len() > wanted;
         page.truncate(wanted);
         let is_first = printed == 0;
@@ -93,7 +106,7 @@ fn page_text(page: &[IntentView], is_first: bool, out: Output) -> anyhow::Result
         let IntentView { id, route, state, reason, attempts, destination, key, created_at, .. } = intent.clone();
         vec![
             id.to_string(),
-            route,
+            route_name(&route, intent.database.as_ref()),
             state.to_string(),
             reason,
             attempts.to_string(),
@@ -134,6 +147,7 @@ fn detail_text(detail: &Detail) -> String {
     let summary = fields([
         ("id", Some(intent.id.to_string())),
         ("state", Some(format!("{} ({})", intent.state, intent.reason))),
+        ("database", intent.database),
         ("route", Some(intent.route)),
         ("operation", intent.operation),
         ("destination", intent.destination),

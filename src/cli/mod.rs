@@ -3,6 +3,7 @@
 mod acting;
 mod arguments;
 mod changes;
+mod each_database;
 mod endpoints;
 mod looking;
 mod meter;
@@ -17,16 +18,14 @@ use std::process::ExitCode;
 
 use arguments::{AuditCommand, Cli, Command, ConfigCommand, ProfileCommand};
 use clap::{CommandFactory, Parser};
+use each_database::open;
 use output::Output;
 
-use crate::config::{Config, ConfigError};
-use crate::database::Database;
-use crate::database::migrate::check_schema;
+use crate::config::{ConfigError, ConfigFile};
 use crate::mcp::{self, Outbox};
 use crate::operations::{Action, Failure};
 use crate::providers::{Kinds, Provider, Setup};
 use crate::serve::{Role, serve};
-use crate::store::Store;
 use crate::telemetry;
 
 /// The `sendproof` program, for a `main` to run.
@@ -68,8 +67,12 @@ impl Program {
 
     async fn execute(self, cli: Cli) -> anyhow::Result<ExitCode> {
         let out = Output { json: cli.json };
-        let config = || Config::load(cli.config.as_deref(), &self.kinds.names());
-        let store = async || open(&config()?).await;
+        let added_kinds = self.kinds.names().into_iter().map(str::to_owned).collect();
+        let file = ConfigFile { path: cli.config.clone(), added_kinds, database: cli.database.clone() };
+        let config = || file.load();
+        let databases = async || open(&config()?).await;
+        let store = async || anyhow::Ok(databases().await?.only()?.clone());
+        let store_of = async |id| anyhow::Ok(databases().await?.store_of(id).await?);
         match cli.command {
             Command::Init { kind } => setup::init(cli.config.as_deref(), &kind, out)?,
             Command::Profile(ProfileCommand::Show { kind }) => profiles::show(&kind, out)?,
@@ -78,64 +81,59 @@ impl Program {
             Command::Migrate { print: true, from, for_tests } => {
                 setup::print_migration(from.as_deref(), for_tests, out)?
             }
-            Command::Migrate { for_tests, .. } => setup::migrate(&config()?, for_tests, out).await?,
-            Command::Grant { role, db_user } => setup::grant(&store().await?, Some(role), &db_user, out).await?,
-            Command::Revoke { db_user } => setup::grant(&store().await?, None, &db_user, out).await?,
+            Command::Migrate { for_tests, .. } => return setup::migrate(&config()?, for_tests, out).await,
+            Command::Grant { role, db_user } => return setup::grant(&config()?, Some(role), &db_user, out).await,
+            Command::Revoke { db_user } => return setup::grant(&config()?, None, &db_user, out).await,
             Command::Doctor => return setup::doctor(&config()?, &self.kinds, out).await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "sendproof", &mut script);
                 output::write(&script)?;
             }
-            Command::Run => serve(config()?, &self.kinds, Role::All).await?,
-            Command::Relay => serve(config()?, &self.kinds, Role::Relay).await?,
-            Command::Worker => serve(config()?, &self.kinds, Role::Worker).await?,
-            Command::Api => serve(config()?, &self.kinds, Role::Api).await?,
+            Command::Run => serve(file, &self.kinds, Role::All).await?,
+            Command::Relay => serve(file, &self.kinds, Role::Relay).await?,
+            Command::Worker => serve(file, &self.kinds, Role::Worker).await?,
+            Command::Api => serve(file, &self.kinds, Role::Api).await?,
             Command::Send(send) => {
                 let config = config()?;
-                sending::send(&open(&config).await?, &config, *send, out).await?;
+                sending::send(open(&config).await?.only()?, &config, *send, out).await?;
             }
             Command::Publish(event) => endpoints::publish(&store().await?, event, out).await?,
-            Command::Endpoints(command) => endpoints::run(&store().await?, &config()?, command, out).await?,
+            Command::Endpoints(command) => endpoints::run(&databases().await?, &config()?, command, out).await?,
             Command::Mcp { route, sender, api } => {
                 let outbox = match api {
-                    Some(url) => Outbox::behind_api(url, route, sender)?,
+                    Some(url) => Outbox::behind_api(url, route, sender, cli.database)?,
                     None => {
                         let config = config()?;
                         let is_configured = config.routes.contains_key(&route);
-                        Outbox::in_database(&open(&config).await?, route, sender, is_configured)
+                        Outbox::in_database(&open(&config).await?, route, sender, is_configured)?
                     }
                 };
                 mcp::serve(outbox).await?;
             }
-            Command::Status => looking::status(&store().await?, out).await?,
-            Command::List(list) => looking::list(&store().await?, list, out).await?,
+            Command::Status => return looking::status(&databases().await?, out).await,
+            Command::List(list) => looking::list(&databases().await?, list, out).await?,
             Command::Changes { after, follow } => changes::print(&store().await?, after, follow, out).await?,
-            Command::Show { id, payload } => looking::show(&store().await?, id, payload, out).await?,
-            Command::Explain { id } => proving::explain(&store().await?, id, out).await?,
-            Command::Evidence { id } => proving::evidence(&store().await?, id, out).await?,
-            Command::Audit(AuditCommand::Verify) => return proving::verify(&store().await?, out).await,
+            Command::Show { id, payload } => looking::show(&store_of(id).await?, id, payload, out).await?,
+            Command::Explain { id } => proving::explain(&store_of(id).await?, id, out).await?,
+            Command::Evidence { id } => proving::evidence(&store_of(id).await?, id, out).await?,
+            Command::Audit(AuditCommand::Verify) => return proving::verify(&config()?, out).await,
             Command::Restored { lossless } => acting::restored(&store().await?, lossless, out).await?,
-            Command::Route(command) => acting::route(&store().await?, &config()?, command, out).await?,
+            Command::Route(command) => acting::route(&databases().await?, &config()?, command, out).await?,
             Command::Approve { period, acting: on } => {
-                return acting::act(&store().await?, on, &Action::Approve(period), out).await;
+                return acting::act(&databases().await?, on, &Action::Approve(period), out).await;
             }
-            Command::Release(on) => return acting::act(&store().await?, on, &Action::Release, out).await,
-            Command::Resolve(resolve) => return acting::resolve(&store().await?, resolve, out).await,
-            Command::Replay { acting: on, .. } => return acting::act(&store().await?, on, &Action::Replay, out).await,
-            Command::Erase(on) => return acting::act(&store().await?, on, &Action::Erase, out).await,
-            Command::Retry(on) => return acting::act(&store().await?, on, &Action::Retry, out).await,
-            Command::Cancel(on) => return acting::act(&store().await?, on, &Action::Cancel, out).await,
+            Command::Release(on) => return acting::act(&databases().await?, on, &Action::Release, out).await,
+            Command::Resolve(resolve) => return acting::resolve(&databases().await?, resolve, out).await,
+            Command::Replay { acting: on, .. } => {
+                return acting::act(&databases().await?, on, &Action::Replay, out).await;
+            }
+            Command::Erase(on) => return acting::act(&databases().await?, on, &Action::Erase, out).await,
+            Command::Retry(on) => return acting::act(&databases().await?, on, &Action::Retry, out).await,
+            Command::Cancel(on) => return acting::act(&databases().await?, on, &Action::Cancel, out).await,
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-async fn open(config: &Config) -> anyhow::Result<Store> {
-    let database = Database::new(&config.database, 3)?;
-    check_schema(&database).await?;
-    let actor = std::env::var("USER").map_or_else(|_| "cli".to_owned(), |user| format!("cli {user}"));
-    Ok(Store::new(database, &actor))
 }
 
 fn report(error: &anyhow::Error) -> ExitCode {

@@ -4,9 +4,11 @@ use std::process::ExitCode;
 
 use uuid::Uuid;
 
+use super::each_database::{self, Finished, checked};
 use super::looking::history_text;
 use super::meter::Meter;
 use super::output::{Output, fields, plain, table, time};
+use crate::config::Config;
 use crate::operations::{self, Explanation, Pack};
 use crate::store::Store;
 
@@ -58,19 +60,18 @@ fn pack_text(pack: &Pack) -> String {
     format!("{record}\n\n{}\n\n{}", history_text(&pack.history), explanation_text(&pack.explanation))
 }
 
-pub(super) async fn verify(store: &Store, out: Output) -> anyhow::Result<ExitCode> {
-    let meter = Meter::start();
-    let audit = operations::verify(store, &|done, all| meter.show(done, all)).await;
-    drop(meter);
-    let audit = audit?;
-    out.print(&audit, |audit| {
+pub(super) async fn verify(config: &Config, out: Output) -> anyhow::Result<ExitCode> {
+    each_database::run(config, out, async |store| {
+        let (store, meter) = (checked(store).await?, Meter::start());
+        let audit = operations::verify(&store, &|done, all| meter.show(done, all)).await?;
         let read = format!("Read {} intents and {} steps", audit.intents, audit.steps);
-        if audit.faulty == 0 {
-            return format!("{read}. Every chain is whole, every step legal, and every retry follows proof.");
-        }
-        let faults =
-            table(&["id", "fault"], audit.faults.iter().map(|found| vec![found.id.to_string(), found.fault.clone()]));
-        format!("{faults}\n\n{read}. {} intents have a fault.", audit.faulty)
-    })?;
-    Ok(if audit.faulty == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        let text = if audit.faulty == 0 {
+            format!("{read}. Every chain is whole, every step legal, and every retry follows proof.")
+        } else {
+            let faults = audit.faults.iter().map(|found| vec![found.id.to_string(), found.fault.clone()]);
+            format!("{}\n\n{read}. {} intents have a fault.", table(&["id", "fault"], faults), audit.faulty)
+        };
+        Ok(Finished { is_well: audit.faulty == 0, ..Finished::new(audit, text) })
+    })
+    .await
 }

@@ -4,20 +4,20 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::Context;
 use serde_json::json;
-use tokio_util::sync::CancellationToken;
 
+use super::each_database::{self, Finished, checked};
 use super::output::{Output, plain, table};
 use crate::broker::Broker;
 use crate::config::{Config, ConfigError, Role, starter};
-use crate::database::{self, Database};
+use crate::database;
 use crate::doctor::{self, Finding, Level};
-use crate::operations::Waiters;
+use crate::operations::Databases;
 use crate::providers::{Kinds, check_examples};
-use crate::serve::build_routes;
-use crate::store::Store;
+use crate::worker::Route;
 
 const DEFAULT_FILE: &str = "sendproof.toml";
 
@@ -37,10 +37,13 @@ pub(super) fn check(config: &Config, kinds: &Kinds, path: Option<&Path>, out: Ou
             ConfigError::invalid(DEFAULT_FILE, "there is no such file here; `sendproof init` writes one").into()
         );
     }
-    let store = Store::new(Database::new(&config.database, 1)?, "check");
-    let (database, broker) = (store.database().describe(), Broker::new(&config.broker)?.describe());
-    let _checks_its_secrets = crate::api::router(config, store.clone(), Waiters::new(store, CancellationToken::new()))?;
-    let routes: Vec<_> = build_routes(config, kinds, None)?.iter().map(|route| route.current()).collect();
+    let stores: Vec<_> = config.databases().into_iter().map(each_database::connect).collect::<Result<_, _>>()?;
+    let database = stores.iter().map(|store| store.database().describe()).collect::<Vec<_>>().join(" ");
+    let broker = Broker::new(&config.broker)?.describe();
+    let _checks_its_secrets = crate::api::router(config, Databases::of(stores), &Arc::default())?;
+    let routes =
+        config.routes.iter().map(|(name, route)| Route::build(name, route, kinds, None).map(|live| live.current()));
+    let routes: Vec<_> = routes.collect::<Result<_, _>>()?;
     config.refuse_contradictions()?;
     for profile in config.routes.values().filter_map(|route| route.profile.as_ref()) {
         if let Some(failure) = check_examples(profile).1.into_iter().next() {
@@ -71,35 +74,42 @@ pub(super) fn print_migration(from: Option<&str>, for_tests: bool, out: Output) 
     }
 }
 
-pub(super) async fn migrate(config: &Config, for_tests: bool, out: Output) -> anyhow::Result<()> {
-    let applied = database::migrate::migrate(&Database::new(&config.database, 1)?, for_tests).await?;
-    out.print(&json!({ "applied": applied }), |_| match applied.as_slice() {
-        [] => "The schema is up to date.".to_owned(),
-        names => format!("Applied {}.", names.join(", ")),
+pub(super) async fn migrate(config: &Config, for_tests: bool, out: Output) -> anyhow::Result<ExitCode> {
+    each_database::run(config, out, async |store| {
+        let applied = database::migrate::migrate(store.database(), for_tests).await?;
+        let text = match applied.as_slice() {
+            [] => "The schema is up to date.".to_owned(),
+            names => format!("Applied {}.", names.join(", ")),
+        };
+        Ok(Finished::new(json!({ "applied": applied }), text))
     })
+    .await
 }
 
 pub(super) async fn doctor(config: &Config, kinds: &Kinds, out: Output) -> anyhow::Result<ExitCode> {
     let findings = doctor::examine(config, kinds).await;
     let is_well = findings.iter().all(|finding| finding.level != Level::Problem);
     out.print(&json!({ "ok": is_well, "findings": findings }), |_| {
-        let rows = findings.iter().flat_map(|Finding { check, level, found, mend }| {
+        let rows = findings.iter().flat_map(|Finding { database, check, level, found, mend }| {
+            let check = database.as_ref().map_or_else(|| check.clone(), |name| format!("{name}: {check}"));
             let mend = mend.iter().map(|mend| vec![String::new(), String::new(), format!("To mend: {mend}")]);
-            std::iter::once(vec![level.to_string(), check.clone(), found.clone()]).chain(mend)
+            std::iter::once(vec![level.to_string(), check, found.clone()]).chain(mend)
         });
         table(&[], rows)
     })?;
     Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-pub(super) async fn grant(store: &Store, role: Option<Role>, db_user: &str, out: Output) -> anyhow::Result<()> {
-    store.grant(role, db_user).await.map_err(|error| match error {
-        database::DbError::Denied { .. } => {
-            anyhow::anyhow!("only the owner of the schema `sendproof` can grant and revoke")
-        }
-        other => other.into(),
-    })?;
-    out.print(&json!({ "db_user": db_user, "role": role }), |_| {
-        plain(&role.map_or(format!("{db_user} has no role now."), |role| format!("{db_user} has the role {role}.")))
+pub(super) async fn grant(config: &Config, role: Option<Role>, db_user: &str, out: Output) -> anyhow::Result<ExitCode> {
+    each_database::run(config, out, async |store| {
+        checked(store).await?.grant(role, db_user).await.map_err(|error| match error {
+            database::DbError::Denied { .. } => {
+                anyhow::anyhow!("only the owner of the schema `sendproof` can grant and revoke")
+            }
+            other => other.into(),
+        })?;
+        let text = role.map_or(format!("{db_user} has no role now."), |role| format!("{db_user} has the role {role}."));
+        Ok(Finished::new(json!({ "db_user": db_user, "role": role }), plain(&text)))
     })
+    .await
 }

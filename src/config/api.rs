@@ -48,6 +48,8 @@ pub(crate) struct Token {
     pub routes: Option<Vec<String>>,
     /// The one scope that its keys stand in.
     pub scope: Option<String>,
+    /// The one of `[databases]` that it can use.
+    pub database: Option<String>,
 }
 
 impl Api {

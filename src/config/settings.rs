@@ -5,20 +5,19 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{env, fs, io};
 
 use serde::Deserialize;
 
 use super::secret::without_line_end;
 use super::source::Source;
-use super::{Api, ConfigError, Route, Secret, limits};
-
-const DEFAULT_FILE: &str = "sendproof.toml";
+use super::{Api, ConfigError, Database, Route, Secret, limits};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
     pub database: Database,
+    #[serde(rename = "databases")]
+    pub(super) named_databases: BTreeMap<String, Database>,
     pub broker: Broker,
     pub metrics: Metrics,
     pub api: Option<Api>,
@@ -26,15 +25,6 @@ pub(crate) struct Config {
     pub routes: BTreeMap<String, Route>,
     #[serde(skip)]
     pub(super) source: Arc<Source>,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Database {
-    pub url: Option<Secret>,
-    pub password: Option<Secret>,
-    /// Declares that a change of cluster or timeline never loses a commit.
-    pub lossless_failover: bool,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -89,18 +79,9 @@ impl Default for Retention {
 }
 
 impl Config {
-    /// Reads `path`, or else `./sendproof.toml` if there is one, and applies the environment.
-    ///
-    /// It reads no secret: most processes have only some of them.
-    pub(crate) fn load(path: Option<&Path>, added_kinds: &[&str]) -> Result<Self, ConfigError> {
-        let file = path.unwrap_or(Path::new(DEFAULT_FILE));
-        let mut config = match fs::read_to_string(file) {
-            Ok(text) => Self::parse_with(file, &text, added_kinds)?,
-            Err(cause) if path.is_none() && cause.kind() == io::ErrorKind::NotFound => Self::default(),
-            Err(cause) => return Err(ConfigError::Unreadable { path: file.to_owned(), cause }),
-        };
-        config.apply_environment(|name| env::var_os(name).map(|value| value.to_string_lossy().into_owned()))?;
-        Ok(config)
+    /// Whether a table, such as `routes.orders`, is written the same in both. A route's name may hold dots.
+    pub(crate) fn agrees_on(&self, other: &Self, table: &str) -> bool {
+        self.source.table(table) == other.source.table(table)
     }
 
     /// Takes `text` as the content of `file`, and leaves the environment out.
@@ -109,7 +90,7 @@ impl Config {
         Self::parse_with(file, text, &[])
     }
 
-    fn parse_with(file: &Path, text: &str, added_kinds: &[&str]) -> Result<Self, ConfigError> {
+    pub(super) fn parse_with(file: &Path, text: &str, added_kinds: &[&str]) -> Result<Self, ConfigError> {
         let (mut config, source) = Source::parse::<Self>(file, text)?;
         let source = Arc::new(source);
         config.broker.validate(&source)?;
@@ -118,9 +99,9 @@ impl Config {
             limits::duration(value, limits::RETENTION).map_err(|problem| source.error(key, problem))?;
         }
 
-        let Self { database, broker, .. } = &mut config;
-        let secrets = [&mut database.url, &mut database.password, &mut broker.url, &mut broker.password];
-        secrets.into_iter().flatten().for_each(|secret| secret.anchor(source.folder()));
+        config.anchor_databases(&source)?;
+        let broker = &mut config.broker;
+        broker.url.iter_mut().chain(&mut broker.password).for_each(|secret| secret.anchor(source.folder()));
         broker.ca_file = broker.ca_file.take().map(|path| source.folder().join(path));
 
         if let Some(api) = &mut config.api {
@@ -186,11 +167,11 @@ crate::arbitrary::properties! {
             "[api]\ntokens = [{ name = 'a', role = 'host', token = 'x' }]\n[retention]\nrecords = '90d'",
         ])
     ) {
-        match Config::parse(Path::new(DEFAULT_FILE), &text) {
+        match Config::parse(Path::new(crate::config::file::DEFAULT_FILE), &text) {
             Ok(config) => for rules in config.routes.values().map(Route::rules) {
                 prop_assert_eq!(&serde_json::from_value::<crate::decision::Rules>(serde_json::json!(rules)).unwrap(), &rules);
             },
-            Err(error) => prop_assert!(error.to_string().starts_with(DEFAULT_FILE), "{error}"),
+            Err(error) => prop_assert!(error.to_string().starts_with(crate::config::file::DEFAULT_FILE), "{error}"),
         }
     }
 }

@@ -8,11 +8,19 @@ use toml::de::DeTable;
 
 use super::ConfigError;
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct Source {
     file: PathBuf,
     /// The line of each dotted key. The items of a list have their index for a key.
     lines: BTreeMap<String, usize>,
+    /// It may hold secrets.
+    written: toml::Table,
+}
+
+impl std::fmt::Debug for Source {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.file.fmt(formatter)
+    }
 }
 
 impl Source {
@@ -20,7 +28,8 @@ impl Source {
         let text = text.trim_start_matches('\u{feff}');
         let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
         let line_at = |offset: usize| line_ends.partition_point(|&end| end < offset) + 1;
-        let mut source = Self { file: file.to_owned(), lines: BTreeMap::new() };
+        let mut source =
+            Self { file: file.to_owned(), lines: BTreeMap::new(), written: text.parse().unwrap_or_default() };
 
         let parsed = DeTable::parse(text).and_then(|table| {
             source.index(table.get_ref(), "", &line_at);
@@ -51,6 +60,13 @@ impl Source {
 
     pub(super) fn has(&self, key: &str) -> bool {
         self.lines.contains_key(key)
+    }
+
+    /// A section, or with a dot one of its tables.
+    pub(super) fn table(&self, dotted: &str) -> Option<&toml::Value> {
+        dotted
+            .split_once('.')
+            .map_or_else(|| self.written.get(dotted), |(section, name)| self.written.get(section)?.get(name))
     }
 
     /// The folder that relative paths start from.

@@ -132,7 +132,8 @@ fn the_environment_moves_the_api_and_never_turns_it_on() {
 #[test]
 fn a_named_file_must_exist() {
     let folder = tempfile::tempdir().unwrap();
-    let error = Config::load(Some(&folder.path().join("absent.toml")), &[]).unwrap_err();
+    let error =
+        super::ConfigFile { path: Some(folder.path().join("absent.toml")), ..Default::default() }.load().unwrap_err();
     assert!(error.to_string().contains("absent.toml"));
 }
 

@@ -59,7 +59,7 @@ struct Target {
 
 impl Target {
     fn read(settings: &config::Database) -> Result<Self, ConfigError> {
-        let invalid = |problem: String| ConfigError::invalid("database.url", problem);
+        let invalid = |problem: String| ConfigError::invalid(format!("{}.url", settings.table()), problem);
         let url = settings.url.as_ref().ok_or_else(|| {
             invalid("not set; give it in the configuration, SENDPROOF_DATABASE_URL or DATABASE_URL".to_owned())
         })?;

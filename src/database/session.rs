@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
 use deadpool_postgres::Object;
+use tokio::sync::OwnedSemaphorePermit;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
 
@@ -18,6 +19,7 @@ pub(crate) struct Session {
     /// `None` only during `drop`.
     client: Option<Object>,
     database: Database,
+    _turn: Option<OwnedSemaphorePermit>,
     deadline: Duration,
     in_transaction: AtomicBool,
     /// Calls that are under way, were cancelled, or found the connection unusable.
@@ -25,10 +27,11 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub(super) fn new(client: Object, database: Database) -> Self {
+    pub(super) fn new(client: Object, database: Database, turn: Option<OwnedSemaphorePermit>) -> Self {
         Self {
             client: Some(client),
             database,
+            _turn: turn,
             deadline: DEFAULT_DEADLINE,
             in_transaction: AtomicBool::new(false),
             unsettled_calls: AtomicUsize::new(0),

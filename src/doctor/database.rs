@@ -1,7 +1,7 @@
 //! The server, its durability, the schema and the fleet that it knows of.
 
 use super::Finding;
-use crate::config::Config;
+use crate::config::{self, Config};
 use crate::database::Database;
 use crate::database::migrate::{MigrateError, check_schema};
 use crate::store::{Health, Store};
@@ -11,8 +11,8 @@ const OLD_SNAPSHOT_SECONDS: f64 = 300.0;
 const CONNECTION: &str =
     "check database.url (or SENDPROOF_DATABASE_URL), the password, and that the server admits this host";
 
-pub(super) async fn examine(config: &Config) -> Vec<Finding> {
-    let store = match Database::new(&config.database, 1) {
+pub(super) async fn examine(config: &Config, settings: &config::Database) -> Vec<Finding> {
+    let store = match Database::new(settings, 1) {
         Ok(database) => Store::new(database, "doctor"),
         Err(error) => return vec![Finding::problem("database", error, CONNECTION)],
     };
@@ -26,7 +26,7 @@ pub(super) async fn examine(config: &Config) -> Vec<Finding> {
     } else {
         Finding::ok("database", server)
     }];
-    findings.extend(durability(&health, config.database.lossless_failover));
+    findings.extend(durability(&health, settings.lossless_failover));
     findings.extend(upkeep(&health));
     match check_schema(store.database()).await {
         Ok(()) => {

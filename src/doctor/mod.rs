@@ -8,6 +8,7 @@ mod settling;
 
 use std::fmt::Display;
 
+use futures_util::future::join_all;
 use serde::Serialize;
 
 use crate::config::Config;
@@ -24,6 +25,8 @@ codes! {
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Finding {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub database: Option<String>,
     pub check: String,
     pub level: Level,
     pub found: String,
@@ -32,7 +35,7 @@ pub(crate) struct Finding {
 
 impl Finding {
     fn ok(check: impl Display, found: impl Display) -> Self {
-        Self { check: check.to_string(), level: Level::Ok, found: found.to_string(), mend: None }
+        Self { database: None, check: check.to_string(), level: Level::Ok, found: found.to_string(), mend: None }
     }
 
     fn warning(check: impl Display, found: impl Display, mend: impl Display) -> Self {
@@ -46,7 +49,11 @@ impl Finding {
 
 /// One failure hides no other: each part is checked by itself.
 pub(crate) async fn examine(config: &Config, kinds: &Kinds) -> Vec<Finding> {
-    let (database, broker, providers) =
-        tokio::join!(database::examine(config), routes::queues(config), routes::providers(config, kinds));
-    database.into_iter().chain(broker).chain(providers).collect()
+    let of_databases = config.databases().into_iter().map(async |settings| {
+        let (own, queues) =
+            tokio::join!(database::examine(config, settings), routes::queues(config, settings.name.as_deref()));
+        own.into_iter().chain(queues).map(|finding| Finding { database: settings.name.clone(), ..finding })
+    });
+    let (databases, providers) = tokio::join!(join_all(of_databases), routes::providers(config, kinds));
+    databases.into_iter().flatten().chain(providers).collect()
 }

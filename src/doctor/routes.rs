@@ -14,9 +14,9 @@ use crate::providers::{self, Kinds};
 const REACH_WITHIN: Duration = Duration::from_secs(10);
 const CONNECTION: &str = "check broker.url (or SENDPROOF_AMQP_URL), the password and the vhost";
 
-pub(super) async fn queues(config: &Config) -> Vec<Finding> {
+pub(super) async fn queues(config: &Config, database: Option<&str>) -> Vec<Finding> {
     let broker = match Broker::new(&config.broker) {
-        Ok(broker) => broker,
+        Ok(broker) => broker.for_database(database),
         Err(error) => return vec![Finding::problem("broker", error, CONNECTION)],
     };
     let routes: Vec<_> = config.routes.keys().map(String::as_str).collect();

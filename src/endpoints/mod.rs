@@ -59,6 +59,9 @@ pub(crate) struct Endpoint {
     pub created_at: Time,
     #[schema(value_type = String, format = DateTime)]
     pub updated_at: Time,
+    /// Present if the configuration has `[databases]`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub database: Option<String>,
     /// What an attempt records as its endpoint.
     #[serde(skip)]
     pub target: i64,
@@ -122,6 +125,7 @@ impl Endpoint {
             disabled_reason: None,
             created_at: now,
             updated_at: now,
+            database: None,
             target: 0,
             sealed: Vec::new(),
         }

@@ -3,14 +3,13 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tokio_util::sync::CancellationToken;
 use url::Url;
 use uuid::Uuid;
 
 use super::remote::Remote;
 use crate::database::DbError;
 use crate::decision::State;
-use crate::operations::{Caller, Failure, SendAnswer, Waiters, with_warnings};
+use crate::operations::{Caller, Databases, Failure, SendAnswer, with_warnings};
 use crate::store::{Filter, Intent, IntentView, Store};
 
 pub(crate) struct Outbox {
@@ -20,8 +19,8 @@ pub(crate) struct Outbox {
 }
 
 enum Way {
-    Database { store: Store, caller: Box<Caller>, waiters: Waiters, is_configured: bool },
-    Api(Remote),
+    Database { store: Store, caller: Box<Caller>, is_configured: bool },
+    Api { remote: Remote, database: Option<String> },
 }
 
 /// Why a call has no answer.
@@ -47,20 +46,29 @@ pub(super) struct Standing {
 }
 
 impl Outbox {
-    pub fn in_database(store: &Store, route: String, sender: Option<String>, is_configured: bool) -> Self {
-        let store = store.acting_as("mcp");
-        let caller = Caller::host(&store, &route, sender.clone());
-        let waiters = Waiters::new(store.clone(), CancellationToken::new());
-        Self { sender, ..Self::for_token(store, caller, waiters, route, is_configured) }
+    pub fn in_database(
+        databases: &Databases,
+        route: String,
+        sender: Option<String>,
+        is_configured: bool,
+    ) -> Result<Self, Failure> {
+        let caller = Caller::host(databases.acting_as("mcp", false), &route, sender.clone());
+        Ok(Self { sender, ..Self::for_token(caller, route, is_configured)? })
     }
 
     /// The token fills in its own sender, tenant and scope.
-    pub fn for_token(store: Store, caller: Caller, waiters: Waiters, route: String, is_configured: bool) -> Self {
-        Self { route, sender: None, way: Way::Database { store, caller: Box::new(caller), waiters, is_configured } }
+    pub fn for_token(caller: Caller, route: String, is_configured: bool) -> Result<Self, Failure> {
+        let way = Way::Database { store: caller.store()?.clone(), caller: Box::new(caller), is_configured };
+        Ok(Self { route, sender: None, way })
     }
 
-    pub fn behind_api(url: Url, route: String, sender: Option<String>) -> anyhow::Result<Self> {
-        Ok(Self { route, sender, way: Way::Api(Remote::new(url)?) })
+    pub fn behind_api(
+        url: Url,
+        route: String,
+        sender: Option<String>,
+        database: Option<String>,
+    ) -> anyhow::Result<Self> {
+        Ok(Self { route, sender, way: Way::Api { remote: Remote::new(url)?, database } })
     }
 
     pub(super) fn route(&self) -> &str {
@@ -77,7 +85,7 @@ impl Outbox {
 
     pub(super) async fn send(&self, to: String, content: String, key: Option<String>) -> Result<SendAnswer, Trouble> {
         match &self.way {
-            Way::Database { store, caller, is_configured, .. } => {
+            Way::Database { store, caller, is_configured } => {
                 let intent = Intent {
                     destination: Some(to),
                     key,
@@ -88,11 +96,14 @@ impl Outbox {
                 let answers = caller.send(vec![intent]).await?;
                 Ok(with_warnings(store, answers, std::slice::from_ref(&self.route), |_| *is_configured).await.remove(0))
             }
-            Way::Api(remote) => {
-                let intent = serde_json::json!({
+            Way::Api { remote, database } => {
+                let mut intent = serde_json::json!({
                     "route": self.route, "sender": self.sender, "destination": to, "payload": content,
                     "key": key, "reopen_failed": true,
                 });
+                if let Some(database) = database {
+                    intent["database"] = database.as_str().into();
+                }
                 remote.send(&intent).await
             }
         }
@@ -101,17 +112,14 @@ impl Outbox {
     /// An intent of another route or sender is treated as one that does not exist.
     pub(super) async fn find(&self, id: Uuid, wait: Duration) -> Result<Option<Standing>, Trouble> {
         let found = match &self.way {
-            Way::Database { caller, waiters, .. } if !wait.is_zero() => {
-                let _place = waiters.admit()?;
-                match caller.wait_for(waiters, id, wait).await {
-                    Err(Failure::NotFound(_)) => None,
-                    found => Some(found?.into()),
-                }
-            }
+            Way::Database { caller, .. } if !wait.is_zero() => match caller.wait_for(id, wait).await {
+                Err(Failure::NotFound(_)) => None,
+                found => Some(found?.into()),
+            },
             Way::Database { caller, .. } => {
                 caller.list(Filter { ids: vec![id], ..Filter::default() }, None, 1).await?.pop().map(Standing::from)
             }
-            Way::Api(remote) => remote.find(id, wait).await?,
+            Way::Api { remote, .. } => remote.find(id, wait).await?,
         };
         Ok(found.filter(|found| found.route == self.route && (self.sender.is_none() || found.sender == self.sender)))
     }

@@ -6,9 +6,10 @@ use serde::Serialize;
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use super::{Action, Failure, Progress};
+use super::databases::Targets;
+use super::{Action, Databases, Failure, Progress};
 use crate::decision::schema::StateSchema;
-use crate::decision::{Applied, Event, RuleError, State, codes, decide};
+use crate::decision::{Applied, Event, RuleError, Source, State, codes, decide};
 use crate::store::{Filter, Order, RuleBook, Store, Target, Transaction};
 
 /// Small enough that no row stays locked for long.
@@ -98,7 +99,7 @@ impl Guards {
 
 /// Acts on what `filter` matches. An intent that moves between the match and its turn is refused.
 pub(crate) async fn act(
-    store: &Store,
+    databases: &Databases,
     filter: &Filter,
     action: &Action,
     guards: Guards,
@@ -106,13 +107,15 @@ pub(crate) async fn act(
 ) -> Result<Report, Failure> {
     require_selection(filter)?;
     let by_id_alone = *filter == Filter { ids: filter.ids.clone(), ..Filter::default() };
-    let targets = if by_id_alone {
-        let mut seen = HashSet::new();
-        filter.ids.iter().filter(|&&id| seen.insert(id)).map(|&id| Target { id, seq: None }).collect()
-    } else {
-        store.targets(&action.narrow(filter.clone())).await?
-    };
-    act_on(store, &targets, action, guards, progress).await
+    if !by_id_alone {
+        return act_on(&databases.targets(&action.narrow(filter.clone())).await?, action, guards, progress).await;
+    }
+    let mut seen = HashSet::new();
+    let named: Vec<_> = filter.ids.iter().filter(|&&id| seen.insert(id)).map(|&id| Target { id, seq: None }).collect();
+    let (mut targets, missing) = databases.locate(&named, Filter::default()).await?;
+    // Any database will refuse those, and say why.
+    targets.extend(databases.stores().next().filter(|_| !missing.is_empty()).map(|store| (store.clone(), missing)));
+    act_on(&targets, action, guards, progress).await
 }
 
 /// No action ever means every intent by default.
@@ -124,23 +127,36 @@ pub(super) fn require_selection(filter: &Filter) -> Result<(), Failure> {
 }
 
 pub(super) async fn act_on(
-    store: &Store,
-    targets: &[Target],
+    targets: &Targets,
     action: &Action,
     guards: Guards,
     progress: Progress<'_>,
 ) -> Result<Report, Failure> {
-    let mut report = guards.start(targets.len())?;
-    let (event, book) = (action.event(store.now().await?, store.source().await?)?, store.rule_book().await?);
-    // It speaks for the attempts that have ended by now, however long the batches take.
-    let targets = if matches!(event, Event::RefuseAll { .. }) { &pin(store, targets).await? } else { targets };
-    for (done, batch) in (0..).step_by(BATCH).zip(targets.chunks(BATCH)) {
-        let transaction = store.begin().await?;
-        let wishes: Vec<_> = batch.iter().map(|&target| (target, &event)).collect();
-        let items = apply(&transaction, &wishes, &book, guards.dry_run).await?;
-        transaction.commit().await?;
-        items.into_iter().for_each(|item| report.note(item));
-        progress(done + batch.len(), targets.len());
+    let mut report = guards.start(targets.iter().map(|(_, targets)| targets.len()).sum())?;
+    if targets.is_empty() {
+        // A faulty request is refused even where nothing matches.
+        action.event(chrono::Utc::now(), Source::Operator)?;
+    }
+    let mut planned = Vec::new();
+    for (store, targets) in targets {
+        let event = action.event(store.now().await?, store.source().await?)?;
+        // It speaks for the attempts that have ended by now, however long the batches take.
+        let targets =
+            if matches!(event, Event::RefuseAll { .. }) { pin(store, targets).await? } else { targets.clone() };
+        planned.push((store, event, targets));
+    }
+    let mut done = 0;
+    for (store, event, targets) in planned {
+        let book = store.rule_book().await?;
+        for batch in targets.chunks(BATCH) {
+            let transaction = store.begin().await?;
+            let wishes: Vec<_> = batch.iter().map(|&target| (target, &event)).collect();
+            let items = apply(&transaction, &wishes, &book, guards.dry_run).await?;
+            transaction.commit().await?;
+            items.into_iter().for_each(|item| report.note(item));
+            done += batch.len();
+            progress(done, report.matched);
+        }
     }
     Ok(report)
 }

@@ -1,6 +1,7 @@
 //! Evidence from the provider itself, unasked.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -8,7 +9,7 @@ use uuid::Uuid;
 
 use super::act::BATCH;
 use super::action::check_receipt;
-use super::{Effect, Failure, Item};
+use super::{Databases, Effect, Failure, Item};
 use crate::callbacks::Heard;
 use crate::decision::schema::StatusSchema;
 use crate::decision::{Event, Evidence, Record, Rules, Source, Status};
@@ -25,11 +26,16 @@ pub(crate) struct Callback {
 }
 
 /// One that is doubled or stale is no failure, or the provider would keep sending it.
-pub(crate) async fn call_back(store: &Store, route: &str, rules: &Rules, callback: Callback) -> Result<Item, Failure> {
+pub(crate) async fn call_back(
+    databases: &Databases,
+    route: &str,
+    rules: &Rules,
+    callback: Callback,
+) -> Result<Item, Failure> {
     let Callback { id, status, attempt, receipt } = callback;
     check_receipt(receipt.as_deref())?;
     let event = Event::Evidence(Evidence { source: Source::Callback, status, attempt, receipt, text: None });
-    let mut transaction = store.begin_locking(&[id], Locking::Wait).await?;
+    let mut transaction = databases.store_of(id).await?.begin_locking(&[id], Locking::Wait).await?;
     // A route's secret speaks for that route's intents alone.
     let was = transaction.record(id).filter(|record| record.route == route).map(|record| record.state());
     let outcome = match was {
@@ -45,11 +51,22 @@ pub(crate) async fn call_back(store: &Store, route: &str, rules: &Rules, callbac
 ///
 /// After a failure the provider sends them all again, and those that were stored change nothing.
 pub(crate) async fn hear(
-    store: &Store,
+    databases: &Databases,
     route: &str,
     rules: &Rules,
-    events: &[Heard],
+    events: Vec<Heard>,
 ) -> Result<Vec<Option<Effect>>, Failure> {
+    let (count, asked) = (events.len(), Arc::new((route.to_owned(), rules.clone(), events)));
+    let ask = |store: Store| {
+        let asked = Arc::clone(&asked);
+        async move { hear_in(&store, &asked.0, &asked.1, &asked.2).await }
+    };
+    let effect = |answers: &[Vec<Option<Effect>>], place: usize| answers.iter().find_map(|effects| effects[place]);
+    let answers = databases.gather(ask, |answers| (0..count).all(|place| effect(answers, place).is_some())).await?;
+    Ok((0..count).map(|place| effect(&answers, place)).collect())
+}
+
+async fn hear_in(store: &Store, route: &str, rules: &Rules, events: &[Heard]) -> Result<Vec<Option<Effect>>, Failure> {
     let mut effects = Vec::with_capacity(events.len());
     for batch in events.chunks(BATCH) {
         let mut transaction = store.begin().await?;

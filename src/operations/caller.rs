@@ -14,7 +14,7 @@ use std::time::Duration;
 pub(crate) use following::ChangePage;
 use uuid::Uuid;
 
-use super::{Action, Detail, Explanation, Failure, Finding, Flow, Overview, Pack};
+use super::{Action, Databases, Detail, Explanation, Failure, Finding, Flow, Overview, Pack};
 use crate::config::{Role, Token};
 use crate::store::{Content, Filter, IntentView, StepView, Store};
 
@@ -53,7 +53,7 @@ impl Action {
 
 #[derive(Clone)]
 pub(crate) struct Caller {
-    store: Store,
+    databases: Databases,
     pub name: String,
     pub role: Role,
     sender: Option<String>,
@@ -65,18 +65,42 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
-    pub fn new(store: &Store, token: &Token, named_routes: Arc<BTreeSet<String>>) -> Self {
-        let Token { name, role, sender, tenant, routes, scope, .. } = token.clone();
-        let mut store = store.acting_as(&format!("token {name}"));
-        store.is_witness = role == Role::Witness;
-        Self { store, name, role, sender, tenant, routes, scope, named_routes }
+    pub fn new(databases: &Databases, token: &Token, named_routes: Arc<BTreeSet<String>>) -> Result<Self, Failure> {
+        let Token { name, role, sender, tenant, routes, scope, database, .. } = token.clone();
+        let databases =
+            databases.named(database.as_deref())?.acting_as(&format!("token {name}"), role == Role::Witness);
+        Ok(Self { databases, name, role, sender, tenant, routes, scope, named_routes })
     }
 
     /// A host on one route, for a process that has the database's own credentials.
-    pub fn host(store: &Store, route: &str, sender: Option<String>) -> Self {
-        let routes = Some(vec![route.to_owned()]);
-        let (store, name) = (store.clone(), Role::Host.to_string());
-        Self { store, name, role: Role::Host, sender, tenant: None, routes, scope: None, named_routes: Arc::default() }
+    pub fn host(databases: Databases, route: &str, sender: Option<String>) -> Self {
+        let (name, routes) = (Role::Host.to_string(), Some(vec![route.to_owned()]));
+        Self {
+            databases,
+            name,
+            role: Role::Host,
+            sender,
+            tenant: None,
+            routes,
+            scope: None,
+            named_routes: Arc::default(),
+        }
+    }
+
+    /// The same caller, kept to that database if one is named.
+    pub fn in_database(&self, name: Option<&str>) -> Result<Self, Failure> {
+        Ok(Self { databases: self.databases.named(name)?, ..self.clone() })
+    }
+
+    /// The same caller, kept to the databases that answer, and the names of the others.
+    pub async fn in_reachable(&self) -> Result<(Self, Vec<String>), Failure> {
+        let (databases, down) = self.databases.reachable().await?;
+        Ok((Self { databases, ..self.clone() }, down))
+    }
+
+    /// For what cannot cover several databases.
+    pub fn store(&self) -> Result<&Store, Failure> {
+        self.databases.only()
     }
 
     pub fn may(&self, right: Right) -> bool {
@@ -137,18 +161,18 @@ impl Caller {
         })
     }
 
-    async fn need_sight_of(&self, id: Uuid) -> Result<(), Failure> {
-        let found = self.list(Filter { ids: vec![id], ..Filter::default() }, None, 1).await?;
-        if found.is_empty() { Err(Failure::NotFound(id)) } else { Ok(()) }
+    /// Gives the database that has it.
+    async fn need_sight_of(&self, id: Uuid) -> Result<Store, Failure> {
+        let found = self.databases.targets(&self.confine(Filter { ids: vec![id], ..Filter::default() })?).await?.pop();
+        found.map(|(store, _)| store).ok_or(Failure::NotFound(id))
     }
 
     pub async fn list(&self, filter: Filter, after: Option<Uuid>, limit: i64) -> Result<Vec<IntentView>, Failure> {
-        Ok(self.store.list(&self.confine(filter)?, after, limit).await?)
+        self.databases.list(&self.confine(filter)?, after, limit).await
     }
 
     pub async fn show(&self, id: Uuid) -> Result<Detail, Failure> {
-        self.need_sight_of(id).await?;
-        let mut detail = super::show(&self.store, id).await?;
+        let mut detail = super::show(&self.need_sight_of(id).await?, id).await?;
         self.conceal(id, texts_of(&mut detail.history));
         Ok(detail)
     }
@@ -158,8 +182,7 @@ impl Caller {
     }
 
     pub async fn pack(&self, id: Uuid) -> Result<Pack, Failure> {
-        self.need_sight_of(id).await?;
-        let mut pack = super::pack(&self.store, id).await?;
+        let mut pack = super::pack(&self.need_sight_of(id).await?, id).await?;
         let Explanation { boundaries, next, .. } = &mut pack.explanation;
         self.conceal(
             id,
@@ -181,21 +204,20 @@ impl Caller {
 
     pub async fn content(&self, id: Uuid) -> Result<Content, Failure> {
         self.need(Right::ReadPayloads)?;
-        self.need_sight_of(id).await?;
-        self.store.content(id).await?.ok_or(Failure::NotFound(id))
+        self.need_sight_of(id).await?.content(id).await?.ok_or(Failure::NotFound(id))
     }
 
     /// It counts the open intents.
     pub async fn overview(&self) -> Result<Overview, Failure> {
         self.need_all_senders()?;
-        let mut overview = super::overview(&self.store, false).await?;
+        let mut overview = super::overview(&self.databases, false).await?;
         overview.routes.retain(|status| self.need_route(&status.route).is_ok());
         Ok(overview)
     }
 
     pub async fn flow(&self, span: Duration) -> Result<Flow, Failure> {
         self.need_all_senders()?;
-        let mut flow = Flow::read(&self.store, span).await?;
+        let mut flow = Flow::read(&self.databases, span).await?;
         flow.closings.retain(|closed| self.need_route(&closed.route).is_ok());
         Ok(flow)
     }

@@ -22,6 +22,8 @@ const LONGEST_LINK_LIFETIME: Duration = Duration::from_hours(7 * 24);
 pub(crate) struct PortalPass {
     pub tenant: String,
     pub expires_at: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub database: Option<String>,
 }
 
 impl PortalPass {
@@ -43,7 +45,7 @@ impl Endpoints {
         if lifetime > LONGEST_LINK_LIFETIME {
             return Err(Failure::Invalid("`expires_in` is over the limit of 7 days".into()));
         }
-        let pass = PortalPass { tenant, expires_at: Utc::now() + lifetime };
+        let pass = PortalPass { tenant, expires_at: Utc::now() + lifetime, database: self.databases.only()?.name() };
         let token = hex::encode(self.webhooks.keys.seal(&PortalPass::purpose(&self.route), &pass));
         Ok((format!("/portal/{}/{token}", self.route), pass.expires_at))
     }
@@ -56,8 +58,8 @@ impl Endpoints {
     /// Gives the id of its intent.
     pub async fn send_test(&self, id: Uuid) -> Result<Uuid, Failure> {
         let endpoint = self.enabled(id).await?;
-        let intent = self.store.send_test_event(id).await?.ok_or(Failure::NoEndpoint(id))?;
-        self.store.probe_endpoint(&endpoint).await?;
+        let intent = self.store_of(&endpoint)?.send_test_event(id).await?.ok_or(Failure::NoEndpoint(id))?;
+        self.store_of(&endpoint)?.probe_endpoint(&endpoint).await?;
         Ok(intent)
     }
 
@@ -72,7 +74,7 @@ impl Endpoints {
             destination: Some(endpoint.id.to_string()),
             ..Filter::default()
         };
-        Ok(self.store.list(&filter, None, i64::MAX).await?)
+        Ok(self.store_of(endpoint)?.list(&filter, None, i64::MAX).await?)
     }
 
     /// Newest first.
@@ -82,7 +84,8 @@ impl Endpoints {
         filter: DeliveryFilter,
         limit: i64,
     ) -> Result<Vec<IntentView>, Failure> {
-        let mut intents = self.intents(endpoint, self.store.deliveries(endpoint.id, filter, limit).await?).await?;
+        let mut intents =
+            self.intents(endpoint, self.store_of(endpoint)?.deliveries(endpoint.id, filter, limit).await?).await?;
         intents.reverse();
         Ok(intents)
     }
@@ -90,18 +93,18 @@ impl Endpoints {
     /// With the excerpt of its last reply that did not acknowledge.
     pub async fn delivery(&self, endpoint: &Endpoint, id: Uuid) -> Result<(Detail, Option<String>), Failure> {
         let intent = self.intents(endpoint, vec![id]).await?.pop().ok_or(Failure::NotFound(id))?;
-        let excerpt = self.store.content(id).await?.and_then(|content| content.excerpt);
-        Ok((Detail::of(&self.store, intent).await?, excerpt))
+        let excerpt = self.store_of(endpoint)?.content(id).await?.and_then(|content| content.excerpt);
+        Ok((Detail::of(&self.store_of(endpoint)?, intent).await?, excerpt))
     }
 
     /// Gives how many were reopened. Each was proven never accepted, so none can arrive twice.
     pub async fn retry_failed(&self, id: Uuid, since: Time) -> Result<usize, Failure> {
         let endpoint = self.enabled(id).await?;
         let filter = DeliveryFilter { state: Some(State::Failed), since: Some(since), before: None };
-        let ids = self.store.deliveries(id, filter, MOST_RETRIED as i64).await?;
+        let ids = self.store_of(&endpoint)?.deliveries(id, filter, MOST_RETRIED as i64).await?;
         let targets: Vec<_> = ids.into_iter().map(|id| Target { id, seq: None }).collect();
-        let report = self.act(&targets, &Action::Retry).await?;
-        self.store.probe_endpoint(&endpoint).await?;
+        let report = self.act(&endpoint, &targets, &Action::Retry).await?;
+        self.store_of(&endpoint)?.probe_endpoint(&endpoint).await?;
         Ok(report.recorded)
     }
 
@@ -119,18 +122,18 @@ impl Endpoints {
         if found.state != State::Unresolved {
             return Err(moved());
         }
-        let report = self.act(&[Target { id: intent, seq: Some(seq) }], &action).await?;
+        let report = self.act(&endpoint, &[Target { id: intent, seq: Some(seq) }], &action).await?;
         if report.recorded == 0 {
             return Err(moved());
         }
         // The refusal may have been of its last attempt.
         if report.results[0].state == Some(State::Failed) {
-            self.act(&[Target { id: intent, seq: Some(seq + 1) }], &Action::Retry).await?;
+            self.act(&endpoint, &[Target { id: intent, seq: Some(seq + 1) }], &Action::Retry).await?;
         }
-        Ok(self.store.probe_endpoint(&endpoint).await?)
+        Ok(self.store_of(&endpoint)?.probe_endpoint(&endpoint).await?)
     }
 
-    async fn act(&self, targets: &[Target], action: &Action) -> Result<Report, Failure> {
-        act_on(&self.store, targets, action, Guards::default(), &|_, _| {}).await
+    async fn act(&self, endpoint: &Endpoint, targets: &[Target], action: &Action) -> Result<Report, Failure> {
+        act_on(&vec![(self.store_of(endpoint)?, targets.to_vec())], action, Guards::default(), &|_, _| {}).await
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::Failure;
+use super::{Databases, Failure};
 use crate::decision::{Rate, Time};
 use crate::endpoints::{DisabledReason, Endpoint, Health, MOST_EARLIER_SECRETS, Secrets};
 use crate::providers::Webhooks;
@@ -25,7 +25,7 @@ const LONGEST_OVERLAP: Duration = Duration::from_hours(30 * 24);
 
 /// The endpoints that someone may manage: a route's, or only one tenant's. Any other is treated as missing.
 pub(crate) struct Endpoints {
-    pub store: Store,
+    pub databases: Databases,
     pub route: String,
     pub webhooks: Arc<Webhooks>,
     pub tenant: Option<String>,
@@ -53,6 +53,8 @@ pub(crate) struct EndpointSettings {
     #[schema(example = "24h")]
     pub deduplicates_for: Option<Option<String>>,
     pub enabled: Option<bool>,
+    /// Where a new endpoint is stored, if there are several.
+    pub database: Option<String>,
 }
 
 /// Tells a null from a field that is left out.
@@ -77,7 +79,31 @@ pub(super) fn check_tenant(tenant: &str) -> Result<(), Failure> {
     if fits { Ok(()) } else { Err(invalid("tenant", "is required, as text of at most 512 bytes")) }
 }
 
+impl Databases {
+    /// In the order of their ids, from behind `after`.
+    pub(super) async fn list_endpoints(
+        &self,
+        filter: &EndpointFilter,
+        after: Option<Uuid>,
+        limit: i64,
+    ) -> Result<Vec<Endpoint>, Failure> {
+        let ask = |store: Store| {
+            let filter = filter.clone();
+            async move { Ok(store.list_endpoints(&filter, after, limit).await?) }
+        };
+        let pages = self.gather(ask, |pages| filter.id.is_some() && pages.iter().any(|page| !page.is_empty())).await?;
+        let mut endpoints: Vec<_> = pages.into_iter().flatten().collect();
+        endpoints.sort_by_key(|endpoint| endpoint.id);
+        endpoints.truncate(usize::try_from(limit).unwrap_or(usize::MAX));
+        Ok(endpoints)
+    }
+}
+
 impl Endpoints {
+    pub(super) fn store_of(&self, endpoint: &Endpoint) -> Result<Store, Failure> {
+        self.databases.named(endpoint.database.as_deref())?.only().cloned()
+    }
+
     /// The tenant that is meant, where one is named or this is limited to one.
     pub(super) fn tenant(&self, named: Option<String>) -> Result<Option<String>, Failure> {
         super::caller::own_or_named("tenant", &self.tenant, named)
@@ -91,18 +117,18 @@ impl Endpoints {
         limit: i64,
     ) -> Result<Vec<Endpoint>, Failure> {
         let filter = EndpointFilter { route: self.route.clone(), id: None, tenant: self.tenant(tenant)?, health };
-        Ok(self.store.list_endpoints(&filter, after, limit).await?)
+        self.databases.list_endpoints(&filter, after, limit).await
     }
 
     pub async fn count_doubts(&self, endpoints: &[Endpoint]) -> Result<HashMap<Uuid, i64>, Failure> {
         let ids: Vec<_> = endpoints.iter().map(|endpoint| endpoint.id).collect();
-        Ok(self.store.count_doubts_by_endpoint(&self.route, &ids).await?)
+        Ok(self.databases.only()?.count_doubts_by_endpoint(&self.route, &ids).await?)
     }
 
     pub async fn get(&self, id: Uuid) -> Result<Endpoint, Failure> {
         let filter =
             EndpointFilter { route: self.route.clone(), id: Some(id), tenant: self.tenant.clone(), health: None };
-        self.store.list_endpoints(&filter, None, 1).await?.pop().ok_or(Failure::NoEndpoint(id))
+        self.databases.list_endpoints(&filter, None, 1).await?.pop().ok_or(Failure::NoEndpoint(id))
     }
 
     pub async fn with_secret(&self, id: Uuid) -> Result<WithSecret, Failure> {
@@ -119,8 +145,9 @@ impl Endpoints {
         let tenant = self.tenant(settings.tenant.take())?.unwrap_or_default();
         check_tenant(&tenant)?;
         settings.url.as_ref().ok_or_else(|| invalid("url", "is required"))?;
-        let transaction = self.store.begin().await?;
-        let mut endpoint = Endpoint::blank(&self.route, tenant, transaction.now);
+        let store = self.databases.named(settings.database.as_deref())?.only()?.clone();
+        let transaction = store.begin().await?;
+        let mut endpoint = Endpoint { database: store.name(), ..Endpoint::blank(&self.route, tenant, transaction.now) };
         let mut secrets = Secrets::fresh();
         let stored = async {
             self.apply(settings, &mut endpoint, &mut secrets, &transaction.owner)?;
@@ -139,9 +166,12 @@ impl Endpoints {
         if settings.tenant.is_some() {
             return Err(invalid("tenant", "cannot be changed"));
         }
+        if settings.database.is_some() {
+            return Err(invalid("database", "cannot be changed"));
+        }
         let changed = self.edit(id, |endpoint, secrets, by| self.apply(settings, endpoint, secrets, by)).await?;
         // The change may be the cure for an open breaker.
-        self.store.probe_endpoint(&changed.endpoint).await?;
+        self.store_of(&changed.endpoint)?.probe_endpoint(&changed.endpoint).await?;
         Ok(changed.endpoint)
     }
 
@@ -161,8 +191,9 @@ impl Endpoints {
     /// Its intents that still wait then fail.
     pub async fn delete(&self, id: Uuid) -> Result<(), Failure> {
         let endpoint = self.get(id).await?;
-        self.store.delete_endpoint(id).await?;
-        Ok(self.store.probe_endpoint(&endpoint).await?)
+        let store = self.store_of(&endpoint)?;
+        store.delete_endpoint(id).await?;
+        Ok(store.probe_endpoint(&endpoint).await?)
     }
 
     /// Encrypts every endpoint under the first key. Gives how many that changed, and how many no key opens.
@@ -189,12 +220,13 @@ impl Endpoints {
         id: Uuid,
         change: impl FnOnce(&mut Endpoint, &mut Secrets, &str) -> Result<(), Failure>,
     ) -> Result<WithSecret, Failure> {
-        self.get(id).await?;
-        let transaction = self.store.begin().await?;
+        let store = self.store_of(&self.get(id).await?)?;
+        let transaction = store.begin().await?;
         let edited = async {
             let mut endpoint = transaction.lock_endpoint(id).await?.ok_or(Failure::NoEndpoint(id))?;
             let mut secrets = self.open(&endpoint)?;
             endpoint.updated_at = transaction.now;
+            endpoint.database = store.name();
             change(&mut endpoint, &mut secrets, &transaction.owner)?;
             endpoint.set_secrets(&self.webhooks.keys, &secrets);
             transaction.put_endpoint(&endpoint).await?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Failure;
+use super::{Databases, Failure};
 use crate::store::{Closings, Store};
 
 const BATCHES_COUNTED: i64 = 200_000;
@@ -16,14 +16,20 @@ pub(crate) struct Flow {
 impl Flow {
     pub const SLOTS: i32 = 60;
 
-    pub(super) async fn read(store: &Store, span: Duration) -> Result<Self, Failure> {
-        let closings = store.closings(span / Self::SLOTS.unsigned_abs(), Self::SLOTS, BATCHES_COUNTED).await?;
-        let is_cut_short = closings.iter().map(|closed| closed.batches).sum::<i64>() >= BATCHES_COUNTED;
-        let oldest = closings.iter().map(|closed| closed.slots_ago).max();
-        Ok(Self { closings, whole_slots: oldest.filter(|_| is_cut_short).unwrap_or(Self::SLOTS) })
+    pub(super) async fn read(databases: &Databases, span: Duration) -> Result<Self, Failure> {
+        let most = BATCHES_COUNTED / databases.stores().len() as i64;
+        let ask = |store: Store| async move {
+            Ok(store.closings(span / Self::SLOTS.unsigned_abs(), Self::SLOTS, most).await?)
+        };
+        let each = databases.gather(ask, |_| false).await?;
+        let cut_short =
+            each.iter().filter(|closings| closings.iter().map(|closed| closed.batches).sum::<i64>() >= most);
+        let whole_slots = cut_short.filter_map(|closings| closings.iter().map(|closed| closed.slots_ago).max()).min();
+        Ok(Self { closings: each.into_iter().flatten().collect(), whole_slots: whole_slots.unwrap_or(Self::SLOTS) })
     }
 
-    pub fn of_route(&self, route: &str) -> Self {
-        Self { closings: self.closings.iter().filter(|closed| closed.route == route).cloned().collect(), ..*self }
+    pub fn of_route(&self, route: &str, database: Option<&str>) -> Self {
+        let is_its = |closed: &&Closings| closed.route == route && closed.database.as_deref() == database;
+        Self { closings: self.closings.iter().filter(is_its).cloned().collect(), ..*self }
     }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::Failure;
+use super::{Databases, Failure};
 use crate::decision::State;
 use crate::decision::schema::StateSchema;
 use crate::store::{Cause, Filter, IntentView, StepView, Store};
@@ -35,12 +35,19 @@ impl Detail {
 
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Overview {
+    /// With `[databases]`, a route comes once for each.
     pub routes: Vec<RouteStatus>,
+    /// The databases that did not answer, and are left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub unreachable: Vec<String>,
 }
 
 #[derive(Debug, Default, Serialize, ToSchema)]
 pub(crate) struct RouteStatus {
     pub route: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub database: Option<String>,
     pub workers: i64,
     pub paused: bool,
     /// Who last paused or resumed it.
@@ -63,7 +70,15 @@ impl RouteStatus {
 }
 
 /// Counts the intents of every route that has one or is being served.
-pub(crate) async fn overview(store: &Store, with_closed: bool) -> Result<Overview, Failure> {
+pub(crate) async fn overview(databases: &Databases, with_closed: bool) -> Result<Overview, Failure> {
+    let (up, unreachable) = databases.reachable().await?;
+    let mut routes: Vec<_> =
+        up.gather(|store| routes_in(store, with_closed), |_| false).await?.into_iter().flatten().collect();
+    routes.sort_by(|one, other| (&one.route, &one.database).cmp(&(&other.route, &other.database)));
+    Ok(Overview { routes, unreachable })
+}
+
+async fn routes_in(store: Store, with_closed: bool) -> Result<Vec<RouteStatus>, Failure> {
     let counts = store.count_states(with_closed).await?;
     let (known, waits) = (store.routes().await?, store.waits().await?);
     let mut routes: BTreeMap<String, RouteStatus> = BTreeMap::new();
@@ -90,5 +105,5 @@ pub(crate) async fn overview(store: &Store, with_closed: bool) -> Result<Overvie
             route.oldest_unresolved_seconds = Some(row.oldest_seconds);
         }
     }
-    Ok(Overview { routes: routes.into_iter().map(|(route, status)| RouteStatus { route, ..status }).collect() })
+    Ok(routes.into_iter().map(|(route, status)| RouteStatus { route, database: store.name(), ..status }).collect())
 }

@@ -7,6 +7,7 @@ mod callback;
 mod caller;
 mod choices;
 mod csv;
+mod databases;
 mod deliveries;
 mod endpoints;
 mod explain;
@@ -15,6 +16,7 @@ mod import;
 mod look;
 mod pack;
 mod snapshot;
+mod switching;
 mod waiters;
 mod warning;
 
@@ -25,6 +27,7 @@ pub(crate) use audit::verify;
 pub(crate) use callback::{Callback, call_back, hear};
 pub(crate) use caller::{Caller, ChangePage, Right};
 pub(crate) use choices::Choices;
+pub(crate) use databases::Databases;
 pub(crate) use deliveries::{MOST_RETRIED, PortalPass};
 pub(crate) use endpoints::{EndpointSettings, Endpoints, MOST_ENDPOINTS, USUAL_OVERLAP, WithSecret};
 pub(crate) use explain::{Explanation, Mark, explain};
@@ -32,12 +35,13 @@ pub(crate) use flow::Flow;
 pub(crate) use import::import;
 pub(crate) use look::{Detail, Overview, RouteStatus, overview, show};
 pub(crate) use pack::{Pack, pack};
+pub(crate) use switching::{probe, set_paused};
 use uuid::Uuid;
 pub(crate) use waiters::{LONGEST_WAIT, MOST_WAITERS, Waiters};
 pub(crate) use warning::{SendAnswer, with_warnings};
 
 use crate::database::DbError;
-use crate::store::{Change, Enqueued, Filter, Intent, Store};
+use crate::store::{Change, Enqueued, Intent, Store};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Failure {
@@ -63,33 +67,16 @@ pub(crate) enum Failure {
     CursorGone(String),
     #[error("{MOST_WAITERS} calls are waiting already, which is the limit; try again, or do not wait")]
     TooManyWaiters,
+    #[error("these databases cannot be used just now: {}", .0.join(", "))]
+    Unreachable(Vec<String>),
+    #[error("it is done in every database but these, which cannot be used just now: {}", .0.join(", "))]
+    DoneInPart(Vec<String>),
     #[error(transparent)]
     Database(#[from] DbError),
 }
 
 /// Told how many are done, and of how many.
 pub(crate) type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
-
-pub(crate) async fn set_paused(store: &Store, route: &str, paused: bool, is_configured: bool) -> Result<(), Failure> {
-    require_known(store, route, is_configured).await?;
-    Ok(store.set_paused(route, paused).await?)
-}
-
-/// Sends the next probe of each open breaker at once, and gives their number.
-pub(crate) async fn probe(store: &Store, route: &str, is_configured: bool) -> Result<i32, Failure> {
-    require_known(store, route, is_configured).await?;
-    Ok(store.probe(route).await?)
-}
-
-/// A mistyped name must not pass for a pause or a probe, so the route must be known here or to the caller.
-async fn require_known(store: &Store, route: &str, is_configured: bool) -> Result<(), Failure> {
-    let on_route = Filter { routes: vec![route.to_owned()], ..Filter::default() };
-    let is_registered = store.routes().await?.iter().any(|known| known.name == route);
-    if !is_configured && !is_registered && store.list(&on_route, None, 1).await?.is_empty() {
-        return Err(Failure::Refused(format!("no process, intent or configuration names the route {route:?}")));
-    }
-    Ok(())
-}
 
 /// Stores all of them or none.
 pub(crate) async fn send(store: &Store, intents: &[Intent]) -> Result<Vec<Enqueued>, Failure> {

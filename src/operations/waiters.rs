@@ -21,6 +21,9 @@ pub(crate) const MOST_WAITERS: usize = 2000;
 const SHORTEST_REST: Duration = Duration::from_millis(50);
 const LONGEST_REST: Duration = Duration::from_millis(500);
 
+/// For the whole process, whatever the database.
+static PLACES: Semaphore = Semaphore::const_new(MOST_WAITERS);
+
 /// What the poller last found of an intent.
 type Look = Result<Option<IntentView>, DbError>;
 
@@ -30,7 +33,6 @@ pub(crate) struct Waiters(Arc<Shared>);
 struct Shared {
     store: Store,
     stop: CancellationToken,
-    places: Semaphore,
     feed_end: watch::Sender<Option<String>>,
     polling: Mutex<Polling>,
 }
@@ -50,18 +52,18 @@ struct Waiter {
 impl Waiters {
     /// `stop` ends every wait.
     pub fn new(store: Store, stop: CancellationToken) -> Self {
-        let (places, feed_end) = (Semaphore::new(MOST_WAITERS), watch::Sender::new(None));
-        Self(Arc::new(Shared { store, stop, places, feed_end, polling: Mutex::default() }))
+        let feed_end = watch::Sender::new(None);
+        Self(Arc::new(Shared { store, stop, feed_end, polling: Mutex::default() }))
     }
 
     /// For whatever else a waiting call reads, so that a crowd of them takes no connection from other calls.
-    pub(super) fn store(&self) -> &Store {
+    pub fn store(&self) -> &Store {
         &self.0.store
     }
 
     /// Hold the permit while waiting.
     pub fn admit(&self) -> Result<SemaphorePermit<'_>, Failure> {
-        self.0.places.try_acquire().map_err(|_| Failure::TooManyWaiters)
+        PLACES.try_acquire().map_err(|_| Failure::TooManyWaiters)
     }
 
     pub(super) async fn time_up(&self, wait: Duration) {

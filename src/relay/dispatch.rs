@@ -206,6 +206,7 @@ impl RouteState {
         fail_point!("after_dispatch" if !ids.is_empty());
         self.plan.picked(picks, &picked, Instant::now());
         if !ids.is_empty() {
+            store.database().note_work();
             telemetry::count_transitions(name, State::Queued, ids.len() as u64);
         }
         self.unpublished.extend(ids.chunks(ticket_size).map(<[Uuid]>::to_vec));

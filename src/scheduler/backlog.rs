@@ -72,16 +72,18 @@ impl<T> Backlog<T> {
         }
     }
 
-    /// Those to start in `free` slots, and those to park. It passes over any that will soon get a slot.
+    /// Up to `most` to start in `free` slots, and those to park. It passes over any that will soon get a slot.
     pub fn take(
         &mut self,
         mut free: usize,
+        most: usize,
         slots: &mut Slots,
         is_sifting: bool,
         now: Instant,
     ) -> Vec<(Candidate<T>, Purpose)> {
         let (mut taken, mut passed_over) = (Vec::with_capacity(free), Vec::new());
-        while free > 0
+        let left_free = free.saturating_sub(most);
+        while free > left_free
             && let Some(candidate) = self.waiting.pop_front()
         {
             match slots.reserve(candidate.destination.as_deref(), free, now) {

@@ -15,6 +15,7 @@ mod dispatch;
 mod doubt_window;
 mod gates;
 mod policy_check;
+mod sharing;
 #[cfg(test)]
 mod simulation;
 mod slots;
@@ -28,6 +29,7 @@ pub(crate) use claims::{Claims, Ruling};
 pub(crate) use dispatch::{Capacity, Dispatch, Pick, Picked, Poll, SURVEY_KEYS};
 pub(crate) use gates::{Gate, Gates, TRY_AGAIN};
 pub(crate) use policy_check::{PolicyCheck, PolicyNotes};
+pub(crate) use sharing::{Sharing, Usage};
 pub(crate) use slots::{BUSY, Health, Slot, Slots};
 
 use crate::decision::{Record, Stage, Time, Turn, WaitKey};

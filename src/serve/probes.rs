@@ -12,6 +12,7 @@ use axum::response::IntoResponse;
 use axum::routing::get;
 use metrics_exporter_prometheus::PrometheusHandle;
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::relay::Gauges;
@@ -21,14 +22,19 @@ const UPKEEP_EVERY: Duration = Duration::from_secs(1);
 
 pub(super) struct Probes {
     registry: PrometheusHandle,
-    gauges: Option<Gauges>,
+    /// One for each database, if the process is a relay.
+    pub gauges: watch::Sender<Vec<Arc<Gauges>>>,
     started: AtomicBool,
     stop: CancellationToken,
 }
 
 impl Probes {
-    pub fn new(registry: PrometheusHandle, gauges: Option<Gauges>, stop: CancellationToken) -> Self {
-        Self { registry, gauges, started: AtomicBool::new(false), stop }
+    pub fn new(registry: PrometheusHandle, stop: CancellationToken) -> Self {
+        Self { registry, gauges: watch::Sender::default(), started: AtomicBool::new(false), stop }
+    }
+
+    pub fn is_started(&self) -> bool {
+        self.started.load(Ordering::Relaxed)
     }
 
     pub fn set_ready(&self) {
@@ -55,17 +61,15 @@ impl Probes {
 }
 
 async fn metrics(State(probes): State<Arc<Probes>>) -> impl IntoResponse {
-    let mut text = probes.registry.render();
-    if let Some(gauges) = &probes.gauges {
-        text += &gauges.render().await;
-    }
+    let gauges = probes.gauges.borrow().clone();
+    let text = probes.registry.render() + &Gauges::render(&gauges).await;
     ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text)
 }
 
 async fn readiness(State(probes): State<Arc<Probes>>) -> impl IntoResponse {
     if probes.stop.is_cancelled() {
         (StatusCode::SERVICE_UNAVAILABLE, "stopping\n")
-    } else if probes.started.load(Ordering::Relaxed) {
+    } else if probes.is_started() {
         (StatusCode::OK, "ready\n")
     } else {
         (StatusCode::SERVICE_UNAVAILABLE, "waiting for the database\n")

@@ -82,8 +82,10 @@ impl Store {
         Ok(if is_operator && !self.is_witness { Source::Operator } else { Source::Witness })
     }
 
-    pub async fn set_paused(&self, route: &str, paused: bool) -> Result<(), DbError> {
-        self.write("select sendproof.pause($1, $2)", args![route, paused]).await.map(drop)
+    /// In one transaction. The locks are taken in order, so that two calls cannot deadlock.
+    pub async fn set_paused(&self, routes: &[String], paused: bool) -> Result<(), DbError> {
+        let statement = "select sendproof.pause(route, $2) from (select unnest($1) as route order by 1) routes";
+        self.write(statement, args![routes, paused]).await.map(drop)
     }
 
     /// Gives the number of open breakers.

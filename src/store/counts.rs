@@ -20,6 +20,7 @@ pub(crate) struct StateCount {
 /// How many intents closed in one slot of time.
 #[derive(Clone)]
 pub(crate) struct Closings {
+    pub database: Option<String>,
     pub route: String,
     pub state: State,
     pub slots_ago: i32,
@@ -52,6 +53,7 @@ impl Store {
         let rows = self.query(sql!("count_closings"), args![slot.as_secs_f64(), slots, most]).await?;
         let closings = rows.iter().map(Columns::of).map(|mut columns| {
             Ok(Closings {
+                database: self.name(),
                 route: columns.take()?,
                 state: columns.take()?,
                 slots_ago: columns.take()?,

@@ -95,7 +95,8 @@ impl Store {
         );
         let EndpointFilter { route, id, tenant, health } = filter;
         let health = health.map(Health::as_str);
-        self.query(statement, args![*route, *id, *tenant, health, after, limit]).await?.iter().map(endpoint).collect()
+        let rows = self.query(statement, args![*route, *id, *tenant, health, after, limit]).await?;
+        rows.iter().map(|row| Ok(Endpoint { database: self.name(), ..endpoint(row)? })).collect()
     }
 
     pub async fn count_endpoints(&self) -> Result<Vec<EndpointCount>, DbError> {
@@ -252,5 +253,6 @@ fn endpoint(row: &Row) -> Result<Endpoint, DbError> {
         updated_at: columns.take()?,
         target: columns.take()?,
         sealed: columns.take()?,
+        database: None,
     })
 }

@@ -53,7 +53,7 @@ impl RuleBook {
 }
 
 impl Store {
-    /// A process's first heartbeat registers its rules. Later ones do so only where the registered
+    /// A process's first heartbeat under a configuration registers its rules. Later ones do so only where the registered
     /// version has no live process left, as after a rollback.
     pub async fn heartbeat(&self, presence: &Presence, is_first: bool) -> Result<Fleet, DbError> {
         let routes = &presence.routes;

@@ -46,6 +46,7 @@ pub(crate) struct BatchNotes<'a> {
 /// It dereferences to its [`Changes`]. Dropping it rolls back, at the price of its connection.
 pub(crate) struct Transaction {
     pub(super) session: Session,
+    database: Option<std::sync::Arc<str>>,
     changes: Changes,
     /// True from a restore or failover until it is dealt with.
     pub is_restore_pending: bool,
@@ -107,6 +108,7 @@ impl Transaction {
         let started = only(started)?;
         let transaction = Self {
             session,
+            database: store.database.name.clone(),
             changes: Changes::new(started.try_get("now")?, started.try_get("owner")?),
             is_restore_pending: started.try_get("is_restore_pending")?,
             is_paused: started.try_get("is_paused")?,
@@ -197,11 +199,13 @@ impl Transaction {
         self.write_then(notes, Some("commit")).await?;
         fail_point!("after_commit");
         self.session.mark_idle();
-        for (route, moves) in &self.moves {
-            for (&state, &count) in moves {
-                telemetry::count_transitions(route, state, count);
+        telemetry::with_database(self.database.clone(), || {
+            for (route, moves) in &self.moves {
+                for (&state, &count) in moves {
+                    telemetry::count_transitions(route, state, count);
+                }
             }
-        }
+        });
         Ok(())
     }
 

@@ -85,6 +85,11 @@ impl Store {
         Self::new(self.database.clone(), actor)
     }
 
+    /// Its database's, if the configuration has `[databases]`.
+    pub fn name(&self) -> Option<String> {
+        self.database.name.as_deref().map(str::to_owned)
+    }
+
     pub fn database(&self) -> &Database {
         &self.database
     }

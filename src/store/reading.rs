@@ -69,6 +69,9 @@ pub(crate) struct IntentView {
     pub reply: Option<serde_json::Value>,
     /// The intent that it comes after.
     pub after: Option<Uuid>,
+    /// Present if the configuration has `[databases]`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub database: Option<String>,
 }
 
 /// A row of `sendproof.transitions`.
@@ -148,7 +151,7 @@ impl Store {
             "http_status, seq, priority, tenant, operation, reply, after ",
             sql!("from_intents_matching")
         );
-        self.matching(statement, filter, after, Some(limit)).await?.iter().map(intent).collect()
+        self.matching(statement, filter, after, Some(limit)).await?.iter().map(|row| intent(row, self.name())).collect()
     }
 
     pub async fn targets(&self, filter: &Filter) -> Result<Vec<Target>, DbError> {
@@ -247,7 +250,7 @@ impl Transaction {
     }
 }
 
-fn intent(row: &Row) -> Result<IntentView, DbError> {
+fn intent(row: &Row, database: Option<String>) -> Result<IntentView, DbError> {
     let mut columns = Columns::of(row);
     Ok(IntentView {
         id: columns.take()?,
@@ -275,6 +278,7 @@ fn intent(row: &Row) -> Result<IntentView, DbError> {
         operation: columns.take()?,
         reply: columns.take()?,
         after: columns.take()?,
+        database,
     })
 }
 

@@ -9,7 +9,7 @@ use metrics::{Counter, Gauge, Histogram, counter, gauge, histogram};
 use tokio::time::{Instant, timeout_at};
 use uuid::Uuid;
 
-use super::Route;
+use super::{Budget, Route};
 use crate::decision::{AttemptResult, Doubt, Event, Proof, Record, State, Verdict};
 use crate::providers::{Attempt, Message, Outcome, Provider};
 use crate::scheduler::Health;
@@ -88,7 +88,8 @@ impl Claim {
         }
     }
 
-    pub async fn make(mut self, route: Arc<Route>, meters: Arc<Meters>) -> Ended {
+    pub async fn make(mut self, route: Arc<Route>, meters: Arc<Meters>, budget: Arc<Budget>) -> Ended {
+        let _request = budget.requests.acquire().await;
         let began = Instant::now();
         // A request with little time left would only end in doubt.
         let Some(record) = self.record.take().filter(|_| began + route.rules.timeout / 2 <= self.deadline) else {
@@ -180,7 +181,6 @@ impl Meters {
         let name = || route.name.clone();
         let attempts =
             |verdict: &'static str| counter!("sendproof_attempts_total", "route" => name(), "verdict" => verdict);
-        gauge!("sendproof_worker_concurrency", "route" => name()).set(route.rules.concurrency);
         if route.webhooks.is_some() {
             counter!("sendproof_endpoints_unreadable_total", "route" => name()).increment(0);
         }

@@ -13,6 +13,7 @@ use crate::database::DbError;
 use crate::decision::WaitKey;
 use crate::scheduler::{Candidate, Gates, Purpose, Slot};
 use crate::store::Fetched;
+use crate::telemetry::for_same_database;
 
 /// How soon to look again at something that only another transaction can change.
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
@@ -37,7 +38,13 @@ impl Worker {
         }
         let room = self.room();
         let free = if self.may_claim(now) { room } else { 0 };
-        let candidates = self.backlog.take(free, &mut self.slots, self.is_sifting, now.into_std());
+        let mut candidates = Vec::new();
+        if free > 0 && self.backlog.len() > 0 {
+            self.share.take(self.usage(now), self.processes(), now.into_std(), |most| {
+                candidates = self.backlog.take(free, most, &mut self.slots, self.is_sifting, now.into_std());
+                starting(&candidates)
+            });
+        }
         if candidates.is_empty() && self.unstored.is_empty() && self.tickets_due_at().is_none_or(|at| at > now) {
             return false;
         }
@@ -65,7 +72,9 @@ impl Worker {
             decided: Decided::default(),
         };
         self.reserved += batch.slots_held();
-        self.batches.spawn(batch.run());
+        self.waits_since.get_or_insert(now);
+        self.store.database().note_work();
+        self.batches.spawn(for_same_database(batch.run()));
         true
     }
 
@@ -92,7 +101,10 @@ impl Worker {
         self.last_batch_at = now;
         let Batch { route, mut results, candidates, mut decided, mut ended_claims, mut finished_tickets, .. } = batch;
         match outcome {
-            Ok(()) => self.outage.over(),
+            Ok(()) => {
+                self.outage.over();
+                self.waits_since = (!self.batches.is_empty()).then_some(now);
+            }
             // The commit may or may not have happened. Nothing is sent, and the next batch says so.
             Err(ref error) => {
                 results.extend(decided.claims.drain(..).map(|(_, claim)| claim.unsent()));
@@ -125,6 +137,7 @@ impl Worker {
         self.unstored.append(&mut results);
         self.ended_claims.append(&mut ended_claims);
         self.backlog.finished_tickets().append(&mut finished_tickets);
+        self.share.return_turns(starting(&candidates) - decided.claims.len(), self.processes());
         self.settle(candidates, decided, &route, now);
         self.meters.in_flight.set(self.running.len() as f64);
     }
@@ -160,8 +173,8 @@ impl Worker {
     /// `route` is the one that the claim recorded.
     fn start(&mut self, claim: Claim, slot: Slot, route: &Arc<Route>) {
         let slot = self.slots.start(slot);
-        let attempt = claim.make(Arc::clone(route), Arc::clone(&self.meters));
-        self.running.spawn(async move { (attempt.await, slot) });
+        let attempt = claim.make(Arc::clone(route), Arc::clone(&self.meters), Arc::clone(&self.share.budget));
+        self.running.spawn(for_same_database(async move { (attempt.await, slot) }));
     }
 
     fn note_stored(&mut self, claim: i64) {

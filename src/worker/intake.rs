@@ -10,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::broker::{Broker, Subscription, Ticket};
 use crate::scheduler::Candidate;
 use crate::store::{Fetched, Store};
-use crate::telemetry::Outage;
+use crate::telemetry::{Outage, for_same_database};
 
 /// Enough small tickets to fill a batch while the last one is being claimed.
 const PREFETCH: u16 = 32;
@@ -33,7 +33,12 @@ pub(super) struct Intake {
 impl Intake {
     pub fn start(broker: &Broker, store: Store, route: &str) -> Self {
         let (sender, batches) = mpsc::channel(1);
-        let task = tokio::spawn(read_ahead(broker.subscribe(route, PREFETCH), store, route.to_owned(), sender));
+        let task = tokio::spawn(for_same_database(read_ahead(
+            broker.subscribe(route, PREFETCH),
+            store,
+            route.to_owned(),
+            sender,
+        )));
         Self { batches, _task: AbortOnDropHandle::new(task) }
     }
 

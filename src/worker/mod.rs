@@ -6,6 +6,7 @@
 mod attempt;
 mod batch;
 mod batching;
+mod budget;
 mod endpoints;
 mod intake;
 mod lookups;
@@ -18,6 +19,8 @@ use std::time::Duration;
 
 use attempt::{Ended, Meters};
 use batch::Batch;
+pub(crate) use budget::Budget;
+use budget::Share;
 use foldhash::HashMap;
 use intake::{Intake, ReadTicket};
 pub(crate) use lookups::Lookups;
@@ -34,7 +37,7 @@ use crate::broker::{Broker, Ticket};
 use crate::database::DbError;
 use crate::decision::Time;
 use crate::presence::View;
-use crate::scheduler::{BUSY, Backlog, Slot, Slots};
+use crate::scheduler::{BUSY, Backlog, Slot, Slots, Usage};
 use crate::store::{Fetched, Store};
 use crate::telemetry::Outage;
 
@@ -52,6 +55,7 @@ pub(crate) struct Worker {
     store: Store,
     broker: Broker,
     fleet: watch::Receiver<View>,
+    share: Share,
     meters: Arc<Meters>,
     outage: Outage,
     preparing: Preparing,
@@ -73,6 +77,8 @@ pub(crate) struct Worker {
     /// The slots that the batches under way hold.
     reserved: usize,
     last_batch_at: Instant,
+    /// Since when it has waited for the database without a batch ending well.
+    waits_since: Option<Instant>,
     /// Whether the last batch found gates, which only one transaction at a time may change.
     has_gates: bool,
     /// Whether the last batch parked anything.
@@ -84,13 +90,21 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    pub fn new(live_route: LiveRoute, store: Store, broker: Broker, fleet: watch::Receiver<View>) -> Self {
+    pub fn new(
+        live_route: LiveRoute,
+        budget: Arc<Budget>,
+        store: Store,
+        broker: Broker,
+        fleet: watch::Receiver<View>,
+    ) -> Self {
         let (route, now) = (live_route.current(), Instant::now());
         Self {
             meters: Arc::new(Meters::new(&route)),
             slots: Slots::new(&route.rules, now.into_std()),
             preparing: Preparing::new(&route.name),
             is_prepared: false,
+            share: Share::of(budget),
+            waits_since: None,
             live_route,
             route,
             store,
@@ -157,6 +171,7 @@ impl Worker {
                 self.tend_intake(now);
             }
             if !self.begin_batch(now) {
+                self.share.note(self.usage(now));
                 self.wait(now, stop).await;
             }
         }
@@ -178,6 +193,21 @@ impl Worker {
 
     fn room(&self) -> usize {
         self.concurrency().saturating_sub(self.running.len() + self.reserved)
+    }
+
+    fn usage(&self, now: Instant) -> Usage {
+        Usage {
+            running: self.running.len(),
+            reserved: self.reserved,
+            reserved_at: self.waits_since.map(Instant::into_std),
+            unstored: self.unstored.len(),
+            has_demand: self.backlog.len() > 0 && self.may_claim(now) && self.resting_until <= now,
+        }
+    }
+
+    /// How many worker processes have the route.
+    fn processes(&self) -> u32 {
+        self.fleet.borrow().routes.get(&self.route.name).map_or(1, |workers| workers.count.unsigned_abs())
     }
 
     /// Twice what a relay keeps out for one worker at the least, so that an urgent intent can always come in.
@@ -225,8 +255,7 @@ impl Worker {
 
     fn give_back_at(&self) -> Option<Instant> {
         let arrived_at = Instant::from_std(self.backlog.next_arrived_at()?);
-        let has_peers = self.fleet.borrow().routes.get(&self.route.name).is_some_and(|workers| workers.count > 1);
-        let may_share = has_peers && !self.broker.is_local();
+        let may_share = self.processes() > 1 && !self.broker.is_local();
         Some(arrived_at + if may_share { SHARE_AFTER } else { RETURN_AFTER })
     }
 
@@ -239,7 +268,9 @@ impl Worker {
     async fn wait(&mut self, now: Instant, stop: &CancellationToken) {
         // By then a destination that was passed over has freed a slot, or is slow.
         let passed_over = (self.backlog.len() > 0 && self.room() > 0 && self.may_claim(now)).then(|| now + BUSY);
+        let outbid = passed_over.and_then(|_| self.share.ask_again_at(now.into_std())).map(Instant::from_std);
         let alarms = [
+            outbid,
             Some(self.closed_until),
             Some(self.resting_until),
             self.give_back_at(),

@@ -107,6 +107,13 @@ impl Preparing {
     }
 }
 
+/// A reload may have removed the route.
+impl Drop for Preparing {
+    fn drop(&mut self) {
+        self.failing.set(0);
+    }
+}
+
 async fn prepare(route: Arc<Route>) -> Result<(), String> {
     let Some(work) = route.provider.prepare() else { return Ok(()) };
     match timeout(LONGEST_TRY, AssertUnwindSafe(work).catch_unwind()).await {

@@ -65,6 +65,7 @@ fn refusals(report: Report) -> Vec<Item> {
 
 /// Fixes which intents are meant, so that none which turns up later is swept along.
 pub(super) async fn review(Posted(visit, form): Posted) -> Page {
+    let visit = visit.narrowed(&form).await?;
     let (verb, selection): (Verb, _) = (form.required("verb")?, Selection::read(&form)?);
     let (caller, action) = (&visit.caller, verb.sample());
     caller.need(action.right())?;

@@ -33,10 +33,10 @@ struct Endpoints {
 impl Endpoints {
     fn tabs(&self) -> impl Iterator<Item = (Health, i64, String)> {
         [Health::Failing, Health::Disabled, Health::Healthy].into_iter().map(|health| {
-            let count = self.counts.iter().find(|row| row.route == self.route && row.health == health);
+            let count = self.counts.iter().filter(|row| row.route == self.route && row.health == health);
             (
                 health,
-                count.map_or(0, |row| row.count),
+                count.map(|row| row.count).sum(),
                 link("/endpoints", &[("route", &self.route), ("health", health.as_str())]),
             )
         })
@@ -44,6 +44,7 @@ impl Endpoints {
 }
 
 pub(super) async fn show(State(shared): State<Arc<Shared>>, visit: Visit, query: Fields) -> Page {
+    let visit = visit.narrowed(&query).await?;
     let routes: Vec<_> =
         shared.webhooks.keys().filter(|route| visit.caller.need_route(route).is_ok()).cloned().collect();
     let route = query.text("route").or_else(|| routes.first().cloned()).filter(|route| routes.contains(route));

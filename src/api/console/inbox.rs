@@ -60,6 +60,7 @@ impl View {
 /// Which intents a list shows. An empty text matches all.
 pub(super) struct Selection {
     view: View,
+    database: String,
     route: String,
     reason: String,
     destination: String,
@@ -69,14 +70,28 @@ pub(super) struct Selection {
 
 impl Selection {
     pub fn read(fields: &Fields) -> Result<Self, Trouble> {
-        let [route, reason, destination, search] =
-            ["route", "reason", "destination", "q"].map(|name| fields.text(name).unwrap_or_default());
-        Ok(Self { view: fields.parsed("view")?.unwrap_or(View::Attention), route, reason, destination, search })
+        let [database, route, reason, destination, search] =
+            ["database", "route", "reason", "destination", "q"].map(|name| fields.text(name).unwrap_or_default());
+        Ok(Self {
+            view: fields.parsed("view")?.unwrap_or(View::Attention),
+            database,
+            route,
+            reason,
+            destination,
+            search,
+        })
     }
 
     pub fn fields(&self) -> Vec<(&'static str, &str)> {
-        let Self { view, route, reason, destination, search } = self;
-        vec![("view", view.as_str()), ("route", route), ("reason", reason), ("destination", destination), ("q", search)]
+        let Self { view, database, route, reason, destination, search } = self;
+        vec![
+            ("view", view.as_str()),
+            ("database", database),
+            ("route", route),
+            ("reason", reason),
+            ("destination", destination),
+            ("q", search),
+        ]
     }
 
     pub fn link(&self, more: &[(&str, &str)]) -> String {
@@ -97,7 +112,7 @@ impl Selection {
     }
 
     fn is_narrowed(&self) -> bool {
-        [&self.route, &self.reason, &self.destination].iter().any(|text| !text.is_empty())
+        [&self.database, &self.route, &self.reason, &self.destination].iter().any(|text| !text.is_empty())
     }
 }
 
@@ -116,9 +131,10 @@ struct Inbox {
 impl Inbox {
     /// Reasons differ from state to state, so that filter stays behind.
     fn tabs(&self) -> impl Iterator<Item = (&'static str, String, bool)> {
-        let Selection { view: current, route, destination, .. } = &self.selection;
+        let Selection { view: current, database, route, destination, .. } = &self.selection;
         View::ALL.iter().map(move |view| {
-            let fields = [("view", view.as_str()), ("route", route), ("destination", destination)];
+            let fields =
+                [("view", view.as_str()), ("database", database), ("route", route), ("destination", destination)];
             (view.name(), link("/inbox", &fields), view == current)
         })
     }
@@ -130,6 +146,7 @@ impl Inbox {
 }
 
 pub(super) async fn show(visit: Visit, query: Fields) -> Page {
+    let visit = visit.narrowed(&query).await?;
     let (selection, caller) = (Selection::read(&query)?, &visit.caller);
     // A key may look like an id, so one that names no intent is then tried as a key.
     if let Ok(id) = selection.search.trim().parse::<Uuid>()

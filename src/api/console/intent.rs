@@ -32,6 +32,7 @@ impl IntentPage {
     fn facts(&self) -> Vec<(&'static str, String)> {
         let intent = self.intent.clone();
         let facts = [
+            ("Database", intent.database),
             ("Route", Some(intent.route)),
             ("Operation", intent.operation),
             ("Destination", intent.destination),

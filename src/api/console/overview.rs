@@ -50,16 +50,27 @@ pub(super) fn count(status: &RouteStatus, states: &[State]) -> Count {
 }
 
 impl Row {
+    fn database(&self) -> &str {
+        self.status.database.as_deref().unwrap_or_default()
+    }
+
     fn count(&self, view: View) -> Count {
         count(&self.status, view.states())
     }
 
     fn link(&self, view: View) -> String {
-        link("/inbox", &[("view", view.as_str()), ("route", &self.status.route)])
+        link("/inbox", &[("view", view.as_str()), ("route", &self.status.route), ("database", self.database())])
     }
 
     fn switch(&self) -> String {
-        link("/switch", &[("to", if self.status.paused { "resume" } else { "pause" }), ("route", &self.status.route)])
+        link(
+            "/switch",
+            &[
+                ("to", if self.status.paused { "resume" } else { "pause" }),
+                ("route", &self.status.route),
+                ("database", self.database()),
+            ],
+        )
     }
 
     fn badges(&self) -> Vec<Badge> {
@@ -121,12 +132,16 @@ pub(super) async fn show(visit: Visit, query: Fields) -> Page {
     if !visit.caller.sees_all_senders() {
         return Ok(Redirect::to("/inbox").into_response());
     }
+    let visit = visit.narrowed(&query).await?;
     let wanted = query.text("span").unwrap_or("1h".into());
     let span = SPANS.into_iter().find(|(code, ..)| *code == wanted);
     let (_, span, length) = span.ok_or_else(|| invalid("span", "expected 5m, 1h or 24h"))?;
     let (mut overview, flow) = try_join!(visit.caller.overview(), visit.caller.flow(length))?;
     overview.routes.sort_by_key(|status| Reverse((status.count(State::Unresolved), status.count(State::Held))));
-    let row = |status: RouteStatus| Row { plot: Plot::of(&flow.of_route(&status.route), length), status };
+    let row = |status: RouteStatus| Row {
+        plot: Plot::of(&flow.of_route(&status.route, status.database.as_deref()), length),
+        status,
+    };
     let rows = overview.routes.into_iter().map(row).collect();
     let may_switch = visit.caller.may(Right::Operate);
     Ok(render(StatusCode::OK, &Overview { visit, rows, plot: Plot::of(&flow, length), span, may_switch }))

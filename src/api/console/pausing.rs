@@ -1,5 +1,6 @@
 //! Pausing and resuming routes.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use askama::Template;
@@ -29,8 +30,10 @@ codes! {
 struct Review {
     visit: Visit,
     to: Switch,
+    /// Empty for all of them.
+    database: String,
     /// Each with how many of its intents are on their way.
-    routes: Vec<(String, Count)>,
+    routes: BTreeMap<String, Count>,
 }
 
 impl Switch {
@@ -39,34 +42,33 @@ impl Switch {
     }
 
     /// Those that the fields name, or with no names all that it would change.
-    async fn routes(self, visit: &Visit, fields: &Fields) -> Result<Vec<RouteStatus>, Trouble> {
+    async fn routes(self, visit: &Visit, fields: &Fields) -> Result<BTreeMap<String, Count>, Trouble> {
         visit.caller.need(Right::Operate)?;
-        let (mut routes, named) = (visit.caller.overview().await?.routes, fields.all("route").collect::<Vec<_>>());
-        if let Some(name) = named.iter().find(|name| !routes.iter().any(|status| status.route == **name)) {
+        let (rows, named) = (visit.caller.overview().await?.routes, fields.all("route").collect::<Vec<_>>());
+        let mut routes: BTreeMap<_, Count> = BTreeMap::new();
+        for row in rows.iter().filter(|row| !self.is_made(row) && (named.is_empty() || named.contains(&&*row.route))) {
+            routes.entry(row.route.clone()).or_default().number += count(row, View::Moving.states()).number;
+        }
+        let Some(name) = named.iter().find(|name| !routes.contains_key(**name)) else { return Ok(routes) };
+        let Some(status) = rows.iter().find(|status| status.route == *name) else {
             return Err(Trouble::new(StatusCode::NOT_FOUND, format!("the overview has no route {name:?}")));
-        }
-        routes.retain(|status| if named.is_empty() { !self.is_made(status) } else { named.contains(&&*status.route) });
-        if let Some(status) = routes.iter().find(|status| self.is_made(status)) {
-            let by = status.switched_by.as_ref().map(|by| format!(", by {by}")).unwrap_or_default();
-            let why = format!("the page was out of date: {} is already {self}d{by}", status.route);
-            return Err(Trouble::new(StatusCode::CONFLICT, why));
-        }
-        Ok(routes)
+        };
+        let by = status.switched_by.as_ref().map(|by| format!(", by {by}")).unwrap_or_default();
+        Err(Trouble::new(StatusCode::CONFLICT, format!("the page was out of date: {name} is already {self}d{by}")))
     }
 }
 
 pub(super) async fn review(visit: Visit, query: Fields) -> Page {
-    let to: Switch = query.required("to")?;
-    let routes = to.routes(&visit, &query).await?;
-    let routes = routes.iter().map(|status| (status.route.clone(), count(status, View::Moving.states()))).collect();
-    Ok(render(StatusCode::OK, &Review { visit, to, routes }))
+    let (to, visit): (Switch, _) = (query.required("to")?, visit.narrowed(&query).await?);
+    let (routes, database) = (to.routes(&visit, &query).await?, query.text("database").unwrap_or_default());
+    Ok(render(StatusCode::OK, &Review { visit, to, database, routes }))
 }
 
-pub(super) async fn switch(State(shared): State<Arc<Shared>>, Posted(visit, form): Posted) -> Page {
+pub(super) async fn switch(State(shared): State<Arc<Shared>>, Posted(mut visit, form): Posted) -> Page {
     let to: Switch = form.required("to")?;
     form.text("route").ok_or_else(|| invalid("route", "name at least one"))?;
-    for RouteStatus { route, .. } in to.routes(&visit, &form).await? {
-        visit.caller.set_paused(&route, to == Switch::Pause, shared.routes.contains(&route)).await?;
-    }
+    visit.caller = visit.caller.in_database(form.text("database").as_deref())?;
+    let routes: Vec<_> = to.routes(&visit, &form).await?.into_keys().collect();
+    visit.caller.set_paused(&routes, to == Switch::Pause, &shared.routes).await?;
     Ok(Redirect::to("/").into_response())
 }

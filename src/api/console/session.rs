@@ -34,10 +34,20 @@ pub(super) struct Visit {
     pub proof: String,
     /// Whether any route sends to customers' endpoints.
     pub has_endpoints: bool,
+    /// The databases that did not answer, and that the page leaves out.
+    pub unreachable: Vec<String>,
 }
 
 /// A form that one of the session's own pages sent.
 pub(super) struct Posted(pub Visit, pub Fields);
+
+impl Visit {
+    /// For a page that lists: it keeps to the `database` that the fields name, or else to those that answer.
+    pub async fn narrowed(self, fields: &Fields) -> Result<Self, Trouble> {
+        let (caller, unreachable) = self.caller.in_database(fields.text("database").as_deref())?.in_reachable().await?;
+        Ok(Self { caller, unreachable, ..self })
+    }
+}
 
 fn sign(key: &hmac::Key, purpose: &str, caller: &Caller, claim: &str) -> String {
     hex::encode(hmac::sign(key, format!("sendproof console {purpose}\n{}\n{claim}", caller.name).as_bytes()))
@@ -60,7 +70,12 @@ fn resume(tokens: &Tokens, cookie: &str) -> Option<Visit> {
     claim.split_once('.')?.0.parse().ok().filter(|&expiry: &i64| expiry > Utc::now().timestamp())?;
     let (caller, key) =
         tokens.signing_keys().find(|(caller, key)| same(&sign(key, "session", caller, claim), signature))?;
-    Some(Visit { caller: caller.clone(), proof: sign(&key, "form", caller, claim), has_endpoints: false })
+    Some(Visit {
+        caller: caller.clone(),
+        proof: sign(&key, "form", caller, claim),
+        has_endpoints: false,
+        unreachable: Vec::new(),
+    })
 }
 
 impl FromRequestParts<Arc<Shared>> for Visit {
@@ -146,7 +161,7 @@ crate::arbitrary::properties! {
                             api.tokens = [{ name = 'ann', role = 'viewer', token = 'sixteen-letters!' }]";
             let config = crate::config::Config::parse("sendproof.toml".as_ref(), settings).unwrap();
             let store = crate::store::Store::new(crate::database::Database::new(&config.database, 1).unwrap(), "test");
-            Tokens::new(&config, &store).unwrap()
+            Tokens::new(&config, &crate::operations::Databases::of([store])).unwrap()
         });
         let issued = begin(&TOKENS, "sixteen-letters!").unwrap();
         prop_assert!(resume(&TOKENS, &issued).is_some());

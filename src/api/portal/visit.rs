@@ -115,7 +115,7 @@ impl FromRequest<Arc<Shared>> for Visit {
 
         let read = async {
             let is_action = !parts.method.is_safe();
-            shared.portal_use.count(&path.route, &pass.tenant, is_action)?;
+            shared.lasting.portal_use.count(&path.route, &pass.tenant, is_action)?;
             let [id, delivery] =
                 [&path.id, &path.delivery].map(|text| text.as_deref().map_or(Ok(Uuid::nil()), str::parse));
             let ids = id
@@ -126,8 +126,9 @@ impl FromRequest<Arc<Shared>> for Visit {
             Ok((ids, if is_action { Fields::read(&read_body(body, SMALL_BYTES).await?) } else { Fields::read(query) }))
         };
         let ((id, delivery), fields) = read.await.map_err(|problem| frame.finish(Err(problem)))?;
-        let store = shared.store.acting_as(&format!("portal {}", pass.tenant));
-        let endpoints = Endpoints { store, route: path.route, webhooks, tenant: Some(pass.tenant) };
+        let databases = shared.databases.named(pass.database.as_deref()).map_err(|_| expired(&frame))?;
+        let databases = databases.acting_as(&format!("portal {}", pass.tenant), false);
+        let endpoints = Endpoints { databases, route: path.route, webhooks, tenant: Some(pass.tenant) };
         Ok(Self { frame, endpoints, id, delivery, fields })
     }
 }

@@ -33,14 +33,20 @@ impl Consumers {
         Self { dialer: Arc::new(Mutex::new(Dialer::new(Arc::clone(&server), "worker"))), server }
     }
 
-    pub(in crate::broker) fn subscribe(&self, route: &str, prefetch: u16) -> Subscription {
+    pub(in crate::broker) fn subscribe(&self, route: &str, queue: &str, prefetch: u16) -> Subscription {
         metrics::counter!("sendproof_garbage_tickets_total", "route" => route.to_owned()).increment(0);
         // To the broker, zero means no limit.
         let prefetch = prefetch.max(1);
         let (tickets, receiver) = mpsc::channel(prefetch.into());
-        let feed =
-            Feed { consumers: self.clone(), route: route.to_owned(), prefetch, tickets, trouble: Trouble::default() };
-        tokio::spawn(feed.run());
+        let feed = Feed {
+            consumers: self.clone(),
+            route: route.to_owned(),
+            queue: queue.to_owned(),
+            prefetch,
+            tickets,
+            trouble: Trouble::default(),
+        };
+        tokio::spawn(crate::telemetry::for_same_database(feed.run()));
         Subscription(receiver)
     }
 }
@@ -65,6 +71,8 @@ impl Subscription {
 struct Feed {
     consumers: Consumers,
     route: String,
+    /// What follows the prefix.
+    queue: String,
     prefetch: u16,
     tickets: mpsc::Sender<Ticket>,
     trouble: Trouble,
@@ -86,7 +94,7 @@ impl Feed {
 
     /// Serves one channel until it fails or the subscription is dropped.
     async fn consume(&mut self, link: &Link) -> Result<(), BrokerError> {
-        let queue = self.consumers.server.queue(&self.route)?;
+        let queue = self.consumers.server.queue(&self.queue)?;
         let channel = link.declare(&queue).await?;
         let start = async {
             channel.basic_qos(self.prefetch, BasicQosOptions::default()).await?;

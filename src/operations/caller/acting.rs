@@ -1,7 +1,5 @@
 //! Acting on intents and routes as a token.
 
-use std::collections::HashSet;
-
 use uuid::Uuid;
 
 use super::{Caller, Right};
@@ -11,8 +9,7 @@ use crate::store::{Filter, NamedApproval, Target};
 impl Caller {
     /// Those that are legal now, and within the role.
     pub async fn choices(&self, id: Uuid) -> Result<Choices, Failure> {
-        self.need_sight_of(id).await?;
-        let mut choices = operations::choices::choices(&self.store, id).await?;
+        let mut choices = operations::choices::choices(&self.need_sight_of(id).await?, id).await?;
         choices.actions.retain(|action| self.may(action.right()));
         Ok(choices)
     }
@@ -22,8 +19,8 @@ impl Caller {
         self.need(action.right())?;
         act::require_selection(&filter)?;
         let filter = if filter.ids.is_empty() { action.narrow(filter) } else { filter };
-        let targets = self.store.targets(&self.confine(filter)?).await?;
-        act::act_on(&self.store, &targets, action, guards, &|_, _| {}).await
+        let targets = self.databases.targets(&self.confine(filter)?).await?;
+        act::act_on(&targets, action, guards, &|_, _| {}).await
     }
 
     /// Changes nothing if one of them does not exist. One with a `seq` is refused if it has moved since that step.
@@ -31,26 +28,26 @@ impl Caller {
         self.need(action.right())?;
         let named = Filter { ids: targets.iter().map(|target| target.id).collect(), ..Filter::default() };
         act::require_selection(&named)?;
-        let seen: HashSet<_> =
-            self.store.targets(&self.confine(named)?).await?.iter().map(|target| target.id).collect();
-        if let Some(unseen) = targets.iter().find(|target| !seen.contains(&target.id)) {
+        let (located, unseen) = self.databases.locate(targets, self.confine(Filter::default())?).await?;
+        if let Some(unseen) = unseen.first() {
             return Err(Failure::NotFound(unseen.id));
         }
-        act::act_on(&self.store, targets, action, guards, &|_, _| {}).await
+        act::act_on(&located, action, guards, &|_, _| {}).await
     }
 
     pub async fn approve(&self, approval: &NamedApproval) -> Result<(), Failure> {
         self.need(Right::Approve).and(self.need_all_senders()).and(self.need_route(&approval.route))?;
-        Ok(self.store.approve(approval).await?)
+        Ok(self.store()?.approve(approval).await?)
     }
 
     pub async fn probe(&self, route: &str, is_configured: bool) -> Result<i32, Failure> {
         self.need(Right::Operate).and(self.need_all_senders()).and(self.need_route(route))?;
-        operations::probe(&self.store, route, is_configured).await
+        operations::probe(&self.databases, route, is_configured).await
     }
 
-    pub async fn set_paused(&self, route: &str, paused: bool, is_configured: bool) -> Result<(), Failure> {
-        self.need(Right::Operate).and(self.need_all_senders()).and(self.need_route(route))?;
-        operations::set_paused(&self.store, route, paused, is_configured).await
+    pub async fn set_paused(&self, routes: &[String], paused: bool, configured: &[String]) -> Result<(), Failure> {
+        self.need(Right::Operate).and(self.need_all_senders())?;
+        routes.iter().try_for_each(|route| self.need_route(route))?;
+        operations::set_paused(&self.databases, routes, paused, |route| configured.contains(route)).await
     }
 }

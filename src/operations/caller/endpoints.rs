@@ -6,7 +6,7 @@ use super::{Caller, Right, own_or_named};
 use crate::endpoints::Endpoint;
 use crate::operations::{Endpoints, Failure};
 use crate::providers::Webhooks;
-use crate::store::{EndpointCount, EndpointFilter, NewEvent, Published, Stored};
+use crate::store::{EndpointCount, EndpointFilter, NewEvent, Published, Store, Stored};
 
 impl Caller {
     pub fn endpoints(&self, route: &str, webhooks: Arc<Webhooks>) -> Result<Endpoints, Failure> {
@@ -15,12 +15,18 @@ impl Caller {
         if self.sender.is_some() {
             return Err(Failure::Forbidden("this token is limited to one sender".into()));
         }
-        Ok(Endpoints { store: self.store.clone(), route: route.to_owned(), webhooks, tenant: self.tenant.clone() })
+        Ok(Endpoints {
+            databases: self.databases.clone(),
+            route: route.to_owned(),
+            webhooks,
+            tenant: self.tenant.clone(),
+        })
     }
 
     pub async fn count_endpoints(&self) -> Result<Vec<EndpointCount>, Failure> {
         self.need_all_senders()?;
-        let mut counts = self.store.count_endpoints().await?;
+        let ask = |store: Store| async move { Ok(store.count_endpoints().await?) };
+        let mut counts: Vec<_> = self.databases.gather(ask, |_| false).await?.into_iter().flatten().collect();
         counts.retain(|row| self.need_route(&row.route).is_ok());
         Ok(counts)
     }
@@ -33,7 +39,7 @@ impl Caller {
         limit: i64,
     ) -> Result<Vec<Endpoint>, Failure> {
         self.need_all_senders().and(self.need_route(&filter.route))?;
-        let mut endpoints = self.store.list_endpoints(filter, after, limit).await?;
+        let mut endpoints = self.databases.list_endpoints(filter, after, limit).await?;
         for endpoint in &mut endpoints {
             endpoint.url =
                 url::Url::parse(&endpoint.url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
@@ -50,7 +56,7 @@ impl Caller {
         if self.sender.is_some() {
             event.sender_evidence.get_or_insert_with(|| format!("API token {}", self.name));
         }
-        let transaction = self.store.begin().await?;
+        let transaction = self.store()?.begin().await?;
         let published = async {
             let rows = transaction.publish(&event).await?;
             if let Some(known) = rows.first().filter(|row| row.result != Stored::New) {

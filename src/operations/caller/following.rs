@@ -27,33 +27,35 @@ pub(crate) struct ChangePage {
 
 impl Caller {
     /// The intent, once it is closed, held or unresolved, or when the time is up.
-    pub async fn wait_for(&self, waiters: &Waiters, id: Uuid, wait: Duration) -> Result<IntentView, Failure> {
+    pub async fn wait_for(&self, id: Uuid, wait: Duration) -> Result<IntentView, Failure> {
+        let waiters = self.databases.waiters(&self.databases.store_of(id).await?);
+        let _place = waiters.admit()?;
+        self.wait_with(waiters, id, wait).await
+    }
+
+    async fn wait_with(&self, waiters: &Waiters, id: Uuid, wait: Duration) -> Result<IntentView, Failure> {
         let is_seen = |found: &IntentView| self.sees(&found.route, found.sender.as_deref(), found.tenant.as_deref());
         waiters.intent(id, wait, is_seen).await
     }
 
-    pub async fn wait_and_show(&self, waiters: &Waiters, id: Uuid, wait: Duration) -> Result<Detail, Failure> {
+    pub async fn wait_and_show(&self, id: Uuid, wait: Duration) -> Result<Detail, Failure> {
         if wait.is_zero() {
             return self.show(id).await;
         }
+        let waiters = self.databases.waiters(&self.databases.store_of(id).await?);
         // Kept until the history is read, since that may have to queue for the connection.
         let _place = waiters.admit()?;
-        let mut detail = Detail::of(waiters.store(), self.wait_for(waiters, id, wait).await?).await?;
+        let mut detail = Detail::of(waiters.store(), self.wait_with(waiters, id, wait).await?).await?;
         self.conceal(id, texts_of(&mut detail.history));
         Ok(detail)
     }
 
     /// Returns as soon as there is a change for this token, or when the time is up.
-    pub async fn changes(
-        &self,
-        waiters: &Waiters,
-        after: Option<String>,
-        limit: usize,
-        wait: Duration,
-    ) -> Result<ChangePage, Failure> {
+    pub async fn changes(&self, after: Option<String>, limit: usize, wait: Duration) -> Result<ChangePage, Failure> {
+        let waiters = self.databases.waiters(self.store()?);
         let mut page = ChangePage { changes: Vec::new(), next: after };
         if wait.is_zero() {
-            self.fill(&self.store, &mut page, limit).await?;
+            self.fill(self.store()?, &mut page, limit).await?;
             return Ok(page);
         }
         let _place = waiters.admit()?;

@@ -16,7 +16,7 @@ impl Caller {
             return Ok(());
         }
         // Other processes may serve routes that this one's configuration lacks.
-        let registered = self.store.routes().await?;
+        let registered = self.store()?.routes().await?;
         let mut routes = self.named_routes.iter().chain(registered.iter().map(|route| &route.name));
         if routes.any(|route| beyond.contains(route)) {
             return Err(Failure::Forbidden("this token may not take a key in another route's scope".into()));
@@ -30,7 +30,7 @@ impl Caller {
         if ids.is_empty() {
             return Ok(());
         }
-        let seen = self.store.targets(&self.confine(Filter { ids: ids.clone(), ..Filter::default() })?).await?;
+        let seen = self.store()?.targets(&self.confine(Filter { ids: ids.clone(), ..Filter::default() })?).await?;
         match ids.iter().find(|&&id| seen.iter().all(|target| target.id != id)) {
             Some(id) => Err(Failure::Invalid(format!("after names no intent: there is none with the id {id}"))),
             None => Ok(()),
@@ -51,7 +51,7 @@ impl Caller {
         }
         self.need_no_other_routes_scope(&intents).await?;
         self.need_sight_of_prerequisites(&intents).await?;
-        let transaction = self.store.begin().await?;
+        let transaction = self.store()?.begin().await?;
         let (mut answers, is_batch) = (Vec::with_capacity(intents.len()), intents.len() > 1);
         for (index, mut intent) in intents.into_iter().enumerate() {
             // The key may be another's, so nothing is done to its intent until that is known.

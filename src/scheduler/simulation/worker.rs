@@ -53,7 +53,7 @@ impl Worker {
             ended.push((attempt, health));
         }
         let free = if clock.now < self.closed_until { 0 } else { rules.concurrency as usize - self.running.len() };
-        let candidates = self.backlog.take(free, &mut self.slots, self.is_sifting, clock.instant);
+        let candidates = self.backlog.take(free, free, &mut self.slots, self.is_sifting, clock.instant);
         let is_idle = ended.is_empty() && candidates.is_empty();
         let started = if is_idle { Vec::new() } else { self.run_batch(ended, candidates, table, rules, clock) };
         for first_id in self.backlog.finished_tickets().drain(..) {

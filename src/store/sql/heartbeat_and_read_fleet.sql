@@ -9,7 +9,8 @@ with mine as (
 ), beat as (
     insert into sendproof.processes (id, name, seen_at, routes, versions, concurrency, failures)
     values ($1, $2, now(), $3, $4, $5, $9)
-    on conflict (id) do update set seen_at = excluded.seen_at, failures = excluded.failures
+    on conflict (id) do update
+    set seen_at = now(), routes = $3, versions = $4, concurrency = $5, failures = $9
 ), forgotten as (
     delete from sendproof.processes
     where id in (select id from sendproof.processes where seen_at < now() - interval '5 min' and id <> $1

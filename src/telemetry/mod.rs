@@ -1,10 +1,13 @@
 //! Logs, and the metrics that a process counts itself.
 
+mod database_label;
+
 use std::collections::BTreeMap;
 use std::io::IsTerminal;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+pub(crate) use database_label::{for_database, for_same_database, with_database};
 use metrics::{counter, describe_counter, describe_histogram};
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use tracing_subscriber::filter::{EnvFilter, LevelFilter, filter_fn};
@@ -42,7 +45,9 @@ pub(crate) fn start_logging(format: LogFormat) {
 }
 
 pub(crate) fn start_metrics() -> anyhow::Result<PrometheusHandle> {
-    let handle = PrometheusBuilder::new().set_buckets(BUCKETS_SECONDS)?.install_recorder()?;
+    let recorder = PrometheusBuilder::new().set_buckets(BUCKETS_SECONDS)?.build_recorder();
+    let handle = recorder.handle();
+    metrics::set_global_recorder(database_label::Labelling(recorder)).map_err(|error| anyhow::anyhow!("{error}"))?;
     describe_counter!("sendproof_attempts_total", "Attempts that ended, by verdict.");
     describe_counter!("sendproof_transitions_total", "Changes of state that this process made, by the new state.");
     describe_counter!("sendproof_lookups_total", "Questions to the provider, by what it answered.");
@@ -65,7 +70,10 @@ pub(crate) fn count_transitions(route: &str, state: State, count: u64) {
 }
 
 /// The latest error of each task that is failing, and when it came.
-static FAILING: Mutex<BTreeMap<String, (String, Instant)>> = Mutex::new(BTreeMap::new());
+static FAILING: Mutex<BTreeMap<TaskName, (String, Instant)>> = Mutex::new(BTreeMap::new());
+
+/// Its database, and what it does there.
+type TaskName = (Option<Arc<str>>, String);
 
 /// The failures of a loop that keeps trying: logged when they start, now and then, and when they end.
 pub(crate) struct Outage {
@@ -90,8 +98,10 @@ impl Outage {
         Self { route: Some(route.to_owned()), ..Self::of(task) }
     }
 
-    fn name(&self) -> String {
-        self.route.as_ref().map_or_else(|| self.task.to_owned(), |route| format!("{} of route {route}", self.task))
+    fn name(&self) -> TaskName {
+        let task =
+            self.route.as_ref().map_or_else(|| self.task.to_owned(), |route| format!("{} of route {route}", self.task));
+        (database_label::current(), task)
     }
 
     /// Gives the time to wait before the next try.
@@ -109,11 +119,16 @@ impl Outage {
         Duration::from_millis(50) * self.failures.min(20)
     }
 
-    /// The errors of this process's tasks that keep failing.
+    /// The errors of this process's tasks that keep failing, for the caller's database.
     pub fn lasting() -> Vec<String> {
         let mut failing = FAILING.lock().unwrap_or_else(PoisonError::into_inner);
         failing.retain(|_, (_, at)| at.elapsed() < Self::LOG_EVERY);
-        failing.iter().map(|(task, (error, _))| format!("{task}: {error}")).collect()
+        let ours = database_label::current();
+        failing
+            .iter()
+            .filter(|((database, _), _)| *database == ours)
+            .map(|((_, task), (error, _))| format!("{task}: {error}"))
+            .collect()
     }
 
     pub fn is_on(&self) -> bool {
