@@ -1,5 +1,7 @@
 //! Reading a request's body, within limits of size, time, nesting and memory.
 
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
@@ -7,8 +9,8 @@ use axum::http::StatusCode;
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use serde::Deserialize;
-use tokio::sync::{Semaphore, SemaphorePermit};
-use tokio::time::timeout;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
+use tokio::time::{Instant, timeout_at};
 
 use super::problem::Problem;
 
@@ -17,72 +19,130 @@ pub(super) const SMALL_BYTES: usize = 64 * 1024;
 /// Room for the largest payload with every byte escaped.
 pub(super) const LARGE_BYTES: usize = 8 * 1024 * 1024;
 const ALL_LARGE_BYTES: usize = 4 * LARGE_BYTES;
+/// One caller always leaves room for another's largest body.
+const ONE_CALLERS_BYTES: usize = ALL_LARGE_BYTES - LARGE_BYTES;
 const ROOM_WITHIN: Duration = Duration::from_secs(5);
+/// A body has this long, and a second more for each `BYTES_A_SECOND` that have come, up to `BODY_WITHIN`.
+const FIRST_BYTES_WITHIN: Duration = Duration::from_secs(3);
+const BYTES_A_SECOND: usize = 32 * 1024;
 const BODY_WITHIN: Duration = Duration::from_secs(10);
+/// A body that takes longer needs one of `SLOW_PLACES`, so that slow senders cannot take all of the connections.
+const SLOW_AFTER: Duration = Duration::from_secs(1);
+static SLOW_PLACES: Semaphore = Semaphore::const_new(256);
 const DEEPEST: usize = 128;
 
 /// The memory that large bodies share.
-pub(super) struct Room(Semaphore);
+pub(super) struct Room {
+    all: Arc<Semaphore>,
+    /// By the name of a token or a route, of which the configuration has few.
+    callers: Mutex<HashMap<String, Arc<Semaphore>>>,
+}
+
+/// Hold it for as long as anything made from the body lives.
+#[derive(Default)]
+pub(super) struct Reserved(Vec<OwnedSemaphorePermit>);
 
 impl Default for Room {
     fn default() -> Self {
-        Self(Semaphore::new(ALL_LARGE_BYTES))
+        Self { all: Arc::new(Semaphore::new(ALL_LARGE_BYTES)), callers: Mutex::default() }
     }
 }
 
 impl Room {
-    /// Hold the permit for as long as anything made from the body lives.
-    pub async fn read(&self, body: Body) -> Result<(Bytes, Option<SemaphorePermit<'_>>), Problem> {
-        self.read_up_to(body, LARGE_BYTES).await
+    pub async fn read(&self, caller: &str, body: Body) -> Result<(Bytes, Reserved), Problem> {
+        self.read_up_to(caller, body, LARGE_BYTES).await
     }
 
-    pub async fn read_up_to(
-        &self,
-        body: Body,
-        most_bytes: usize,
-    ) -> Result<(Bytes, Option<SemaphorePermit<'_>>), Problem> {
-        let size = declared_size(&body, most_bytes)?.unwrap_or(most_bytes);
-        let mut permit = None;
-        if size > SMALL_BYTES {
-            let busy =
-                || Problem::new(StatusCode::SERVICE_UNAVAILABLE, "too many large bodies at once; nothing was stored");
-            let granted = timeout(ROOM_WITHIN, self.0.acquire_many(size as u32)).await;
-            permit = Some(granted.ok().and_then(Result::ok).ok_or_else(busy)?);
+    /// Room is taken only by a sender that has shown that it sends. One that names no length gets twice what it has sent.
+    pub async fn read_up_to(&self, caller: &str, body: Body, most_bytes: usize) -> Result<(Bytes, Reserved), Problem> {
+        let mut reader = Reader::new(body, most_bytes)?;
+        let (mut reserved, mut room) = (Reserved::default(), SMALL_BYTES);
+        while reader.read_past(room).await? {
+            let wanted = reader.declared.unwrap_or((reader.bytes.len() * 2).min(most_bytes));
+            let (asked_at, more) = (Instant::now(), wanted.saturating_sub(room) as u32);
+            for shared in [self.of(caller), Arc::clone(&self.all)] {
+                let granted = timeout_at(asked_at + ROOM_WITHIN, shared.acquire_many_owned(more)).await;
+                let busy = || {
+                    Problem::new(StatusCode::SERVICE_UNAVAILABLE, "too many large bodies at once; nothing was stored")
+                };
+                reserved.0.push(granted.ok().and_then(Result::ok).ok_or_else(busy)?);
+            }
+            // That wait was ours, and does not count against the sender.
+            reader.began += asked_at.elapsed();
+            reader.bytes.reserve_exact(wanted.saturating_sub(reader.bytes.len()));
+            room = wanted;
         }
-        let bytes = read_body(body, most_bytes).await?;
-        // A chunked body had to reserve the most that it could be.
-        Ok((bytes.clone(), permit.and_then(|mut reserved| reserved.split(bytes.len()))))
+        Ok((reader.bytes.into(), reserved))
     }
+
+    fn of(&self, caller: &str) -> Arc<Semaphore> {
+        let mut callers = self.callers.lock().unwrap_or_else(PoisonError::into_inner);
+        Arc::clone(callers.entry(caller.to_owned()).or_insert_with(|| Arc::new(Semaphore::new(ONE_CALLERS_BYTES))))
+    }
+}
+
+struct Reader {
+    body: Body,
+    declared: Option<usize>,
+    most_bytes: usize,
+    /// Copied as they come: kept apart, one-byte chunks would take many times their size.
+    bytes: Vec<u8>,
+    began: Instant,
+    slow_place: Option<SemaphorePermit<'static>>,
 }
 
 fn too_large(most_bytes: usize) -> Problem {
     Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over the limit of {most_bytes} bytes"))
 }
 
-fn declared_size(body: &Body, most_bytes: usize) -> Result<Option<usize>, Problem> {
-    match body.size_hint().exact() {
-        Some(size) if size > most_bytes as u64 => Err(too_large(most_bytes)),
-        size => Ok(size.map(|size| size as usize)),
+impl Reader {
+    /// A declared length over the limit is refused before a byte is read.
+    fn new(body: Body, most_bytes: usize) -> Result<Self, Problem> {
+        let declared = body.size_hint().exact().map(|size| usize::try_from(size).unwrap_or(usize::MAX));
+        if declared.is_some_and(|size| size > most_bytes) {
+            return Err(too_large(most_bytes));
+        }
+        Ok(Self { body, declared, most_bytes, bytes: Vec::new(), began: Instant::now(), slow_place: None })
+    }
+
+    /// Reads until it has more than `size` bytes, and then says true, or until the end.
+    async fn read_past(&mut self, size: usize) -> Result<bool, Problem> {
+        while self.bytes.len() <= size {
+            let earned = Duration::from_secs_f64(self.bytes.len() as f64 / BYTES_A_SECOND as f64);
+            let allowed =
+                if self.slow_place.is_some() { (FIRST_BYTES_WITHIN + earned).min(BODY_WITHIN) } else { SLOW_AFTER };
+            match timeout_at(self.began + allowed, self.body.frame()).await {
+                Ok(None) => return Ok(false),
+                Ok(Some(frame)) => {
+                    let data =
+                        frame.map_err(|_| Problem::invalid("the body broke off"))?.into_data().unwrap_or_default();
+                    if self.bytes.len() + data.len() > self.most_bytes {
+                        return Err(too_large(self.most_bytes));
+                    }
+                    self.bytes.extend_from_slice(&data);
+                }
+                Err(_) => self.slow_place = Some(self.take_slow_place()?),
+            }
+        }
+        Ok(true)
+    }
+
+    fn take_slow_place(&self) -> Result<SemaphorePermit<'static>, Problem> {
+        let why = match self.slow_place {
+            None => "too many bodies are arriving slowly; send this one at once".to_owned(),
+            Some(_) => {
+                format!("the body must arrive at {BYTES_A_SECOND} bytes a second or more, and within {BODY_WITHIN:?}")
+            }
+        };
+        let place = self.slow_place.is_none().then(|| SLOW_PLACES.try_acquire().ok()).flatten();
+        place.ok_or_else(|| Problem::new(StatusCode::REQUEST_TIMEOUT, why))
     }
 }
 
-/// A declared length over the limit is refused before a byte is read.
-pub(super) async fn read_body(mut body: Body, most_bytes: usize) -> Result<Bytes, Problem> {
-    let mut bytes = Vec::with_capacity(declared_size(&body, most_bytes)?.unwrap_or(0));
-    // Copied as they come: kept apart, one-byte chunks would take many times their size.
-    let read = async {
-        while let Some(frame) = body.frame().await {
-            let data = frame.map_err(|_| Problem::invalid("the body broke off"))?.into_data().unwrap_or_default();
-            if bytes.len() + data.len() > most_bytes {
-                return Err(too_large(most_bytes));
-            }
-            bytes.extend_from_slice(&data);
-        }
-        Ok(bytes.into())
-    };
-    let too_slow =
-        |_| Problem::new(StatusCode::REQUEST_TIMEOUT, format!("the body must arrive within {BODY_WITHIN:?}"));
-    timeout(BODY_WITHIN, read).await.map_err(too_slow)?
+pub(super) async fn read_body(body: Body, most_bytes: usize) -> Result<Bytes, Problem> {
+    let mut reader = Reader::new(body, most_bytes)?;
+    reader.read_past(most_bytes).await?;
+    Ok(reader.bytes.into())
 }
 
 /// Nothing, or `null`, counts as an empty object.

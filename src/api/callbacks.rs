@@ -111,7 +111,7 @@ pub(super) async fn receive(
                 Ok(Json(item).into_response())
             }
             Form::Providers(receiver) => {
-                let (body, _room) = shared.lasting.callback_room.read_up_to(body, EVENTS_BYTES).await?;
+                let (body, _room) = shared.lasting.callback_room.read_up_to(&route, body, EVENTS_BYTES).await?;
                 let request = Request { query: query.as_deref().unwrap_or_default(), headers: &headers, body: &body };
                 let events = receiver.receive(&request).await?;
                 let effects = operations::hear(&shared.databases, &route, rules, events).await?;

@@ -44,7 +44,7 @@ async fn answer(
     })?;
     caller.need_route(&route)?;
     let (head, body) = request.into_parts();
-    let (json, room) = shared.lasting.room.read(body).await?;
+    let (json, room) = shared.lasting.room.read(&caller.name, body).await?;
 
     let is_configured = shared.routes.contains(&route);
     let catches_repeats = is_configured.then(|| shared.routes_with_repeats.contains(&route));

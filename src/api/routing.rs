@@ -119,7 +119,7 @@ pub(super) async fn give_approval(
     body: Body,
 ) -> Result<StatusCode, Problem> {
     caller.need(Right::Approve)?;
-    let (json, _room) = shared.lasting.room.read(body).await?;
+    let (json, _room) = shared.lasting.room.read(&caller.name, body).await?;
     let NewApproval { approval, route, destination, expires_at, payload, payload_base64, operation, database } =
         parse(&json)?;
     let caller = caller.in_database(database.as_deref())?;

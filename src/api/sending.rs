@@ -178,7 +178,7 @@ pub(super) async fn send(
     body: Body,
 ) -> Result<(StatusCode, Json<SendAnswer>), Problem> {
     caller.need(Right::Send)?;
-    let (json, _room) = shared.lasting.room.read(body).await?;
+    let (json, _room) = shared.lasting.room.read(&caller.name, body).await?;
     let mut answers = store(&caller, &shared, vec![intent_of(&json)?]).await?;
     Ok((status_of(&answers), Json(answers.remove(0))))
 }
@@ -231,7 +231,7 @@ pub(super) async fn send_batch(
     body: Body,
 ) -> Result<(StatusCode, Json<BatchAnswer>), Problem> {
     caller.need(Right::Send)?;
-    let (json, _room) = shared.lasting.room.read(body).await?;
+    let (json, _room) = shared.lasting.room.read(&caller.name, body).await?;
     let items = parse::<Batch>(&json)?.intents.into_iter().enumerate();
     let intents = items.map(|(index, item)| intent_of(item.get().as_bytes()).map_err(|problem| problem.at(index)));
     let intents = intents.collect::<Result<_, _>>()?;

@@ -291,7 +291,7 @@ async fn publish(
     body: Body,
 ) -> Result<(StatusCode, Json<Publication>), Problem> {
     caller.need(Right::Send)?;
-    let (json, _room) = shared.lasting.room.read(body).await?;
+    let (json, _room) = shared.lasting.room.read(&caller.name, body).await?;
     let Event { route, tenant, event_type, payload, payload_base64, key, sender, sender_evidence, database } =
         parse(&json)?;
     let caller = caller.in_database(database.as_deref())?;

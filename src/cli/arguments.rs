@@ -135,7 +135,7 @@ pub(super) enum Command {
         #[arg(value_parser = id)]
         id: Uuid,
     },
-    /// Check the history
+    /// Check or export the history
     #[command(subcommand)]
     Audit(AuditCommand),
     /// Settle intents with evidence
@@ -194,7 +194,20 @@ pub(super) enum ProfileCommand {
 #[derive(Subcommand)]
 pub(super) enum AuditCommand {
     /// Check every hash chain, that each step was legal, and that every retry follows proof
-    Verify,
+    Verify {
+        /// Check this export, with no database
+        #[arg(long)]
+        file: Option<PathBuf>,
+    },
+    /// Write the closed records that no export has had, with their history, as JSON lines
+    Export {
+        /// Add to this file, and wait for the disk; by default it writes to standard output
+        #[arg(long)]
+        file: Option<PathBuf>,
+        /// Also write those that an earlier export had
+        #[arg(long)]
+        all: bool,
+    },
 }
 
 #[derive(Subcommand)]

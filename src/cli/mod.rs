@@ -2,6 +2,7 @@
 
 mod acting;
 mod arguments;
+mod auditing;
 mod changes;
 mod each_database;
 mod endpoints;
@@ -117,7 +118,11 @@ impl Program {
             Command::Show { id, payload } => looking::show(&store_of(id).await?, id, payload, out).await?,
             Command::Explain { id } => proving::explain(&store_of(id).await?, id, out).await?,
             Command::Evidence { id } => proving::evidence(&store_of(id).await?, id, out).await?,
-            Command::Audit(AuditCommand::Verify) => return proving::verify(&config()?, out).await,
+            Command::Audit(AuditCommand::Verify { file: None }) => return auditing::verify(&config()?, out).await,
+            Command::Audit(AuditCommand::Verify { file: Some(path) }) => return auditing::verify_file(&path, out),
+            Command::Audit(AuditCommand::Export { file: path, all }) => {
+                return auditing::export(&config()?, path.as_deref(), all, out).await;
+            }
             Command::Restored { lossless } => acting::restored(&store().await?, lossless, out).await?,
             Command::Route(command) => acting::route(&databases().await?, &config()?, command, out).await?,
             Command::Approve { period, acting: on } => {

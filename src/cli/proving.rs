@@ -1,14 +1,9 @@
-//! `explain`, `evidence` and `audit verify`.
-
-use std::process::ExitCode;
+//! `explain` and `evidence`.
 
 use uuid::Uuid;
 
-use super::each_database::{self, Finished, checked};
 use super::looking::history_text;
-use super::meter::Meter;
 use super::output::{Output, fields, plain, table, time};
-use crate::config::Config;
 use crate::operations::{self, Explanation, Pack};
 use crate::store::Store;
 
@@ -58,20 +53,4 @@ fn pack_text(pack: &Pack) -> String {
         ("last hash", pack.history.last().and_then(|step| step.hash.clone())),
     ]);
     format!("{record}\n\n{}\n\n{}", history_text(&pack.history), explanation_text(&pack.explanation))
-}
-
-pub(super) async fn verify(config: &Config, out: Output) -> anyhow::Result<ExitCode> {
-    each_database::run(config, out, async |store| {
-        let (store, meter) = (checked(store).await?, Meter::start());
-        let audit = operations::verify(&store, &|done, all| meter.show(done, all)).await?;
-        let read = format!("Read {} intents and {} steps", audit.intents, audit.steps);
-        let text = if audit.faulty == 0 {
-            format!("{read}. Every chain is whole, every step legal, and every retry follows proof.")
-        } else {
-            let faults = audit.faults.iter().map(|found| vec![found.id.to_string(), found.fault.clone()]);
-            format!("{}\n\n{read}. {} intents have a fault.", table(&["id", "fault"], faults), audit.faulty)
-        };
-        Ok(Finished { is_well: audit.faulty == 0, ..Finished::new(audit, text) })
-    })
-    .await
 }

@@ -70,11 +70,13 @@ pub(crate) struct Retention {
     pub payloads: Duration,
     #[serde(with = "humantime_serde")]
     pub records: Duration,
+    /// Whether a record stays until `audit export` has written it out.
+    pub after_export: bool,
 }
 
 impl Default for Retention {
     fn default() -> Self {
-        Self { payloads: Duration::from_hours(7 * 24), records: Duration::from_hours(90 * 24) }
+        Self { payloads: Duration::from_hours(7 * 24), records: Duration::from_hours(90 * 24), after_export: false }
     }
 }
 
@@ -94,7 +96,7 @@ impl Config {
         let (mut config, source) = Source::parse::<Self>(file, text)?;
         let source = Arc::new(source);
         config.broker.validate(&source)?;
-        let Retention { payloads, records } = config.retention;
+        let Retention { payloads, records, .. } = config.retention;
         for (key, value) in [("retention.payloads", payloads), ("retention.records", records)] {
             limits::duration(value, limits::RETENTION).map_err(|problem| source.error(key, problem))?;
         }

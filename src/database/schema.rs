@@ -25,6 +25,7 @@ pub(super) const MIGRATIONS: &[Migration] = &[
     migration!("0013_hosted_providers"),
     migration!("0014_applications"),
     migration!("0015_endpoints"),
+    migration!("0016_exports"),
 ];
 
 /// Functions and views. They are edited in place, and `migrate` installs them again whenever their text has changed.

@@ -25,7 +25,7 @@ pub(crate) async fn retain(store: Store, retention: Retention) {
 /// Erasing and removing take turns, so that a backlog of one never holds up the other.
 async fn pass(store: &Store, retention: Retention) -> Result<(), DbError> {
     loop {
-        let has_records = store.remove_records(retention.records).await?;
+        let has_records = store.remove_records(retention.records, retention.after_export).await?;
         let has_payloads = store.erase_payloads(retention.payloads).await?;
         // It does not rest: under a full load, it takes most of one connection's time to keep up.
         if !has_records && !has_payloads {

@@ -163,7 +163,7 @@ impl Process {
             self.probes.gauges.send_replace(databases.iter().map(|served| Arc::clone(&served.gauges)).collect());
         }
         if let Some(((_, routers), router)) = self.api.as_ref().zip(router) {
-            routers.send_replace(router);
+            routers.send_modify(|current| *current = router);
         }
         self.databases = databases;
     }

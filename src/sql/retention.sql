@@ -50,10 +50,15 @@ begin
     return cardinality(due);
 end $$;
 
-create or replace function sendproof._remove_old_records(after interval, most integer) returns integer
+-- With `after_export`, it stops short of the oldest step that has not been exported.
+create or replace function sendproof._remove_old_records(after interval, most integer, after_export boolean default false)
+returns integer
 language plpgsql security definer set search_path = pg_catalog, pg_temp {{pinned_plans}} as $$
 declare
-    before  timestamptz := sendproof._remove_old_changes(clock_timestamp() - after, 2 * most);
+    before  timestamptz := sendproof._remove_old_changes(
+        least(clock_timestamp() - after,
+              (select min(at) - interval '1 microsecond' from sendproof.closings where after_export and not is_exported)),
+        2 * most);
     batches tid[] := sendproof._first_closings(before, false, most);
     due     uuid[] := array(select unnest(ids) from sendproof.closings where ctid = any (batches));
     removed uuid[];
@@ -99,3 +104,11 @@ language sql set search_path = pg_catalog, pg_temp as $$
     insert into sendproof.closings (at, route, ids)
     select clock_timestamp(), route, array_agg(id) from sendproof.closed_intents where id = any (intents) group by route
 $$;
+
+create or replace function sendproof._note_exported(times timestamptz[], numbers bigint[]) returns void
+language plpgsql security definer set search_path = pg_catalog, pg_temp {{pinned_plans}} as $$
+begin
+    update sendproof.closings c set is_exported = true
+    from unnest(times, numbers) n (at, number)
+    where c.at = n.at and c.number = n.number and not c.is_exported;
+end $$;

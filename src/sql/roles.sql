@@ -27,7 +27,7 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
         ('approver operator service', 'select on', 'outbox excerpts'),
         ('approver operator service', 'execute on function', 'approve approve_intent'),
         ('witness operator service', 'execute on function', 'resolve'),
-        ('operator service', 'execute on function', 'retry release replay pause probe restored erase'),
+        ('operator service', 'execute on function', 'retry release replay pause probe restored erase _note_exported'),
         ('service', 'select, update on', 'details'),
         ('service', 'select, insert, update on', 'routes excerpts firsts replies receipts'),
         ('service', 'select, insert, update, delete on', 'processes route_gates tickets wakeups dependents'),

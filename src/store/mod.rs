@@ -22,6 +22,7 @@ mod dependents;
 mod due;
 mod endpoints;
 mod enqueue;
+mod export;
 mod feed;
 mod fleet;
 mod gates;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
@@ -254,9 +254,26 @@ impl Lab {
         process
     }
 
+    /// It has a copy of the configuration, so that later edits reach only later processes.
     pub fn spawn(&self, words: &str) -> Process {
+        let copy =
+            tempfile::Builder::new().suffix("-sendproof.toml").disable_cleanup(true).tempfile_in(&self.folder).unwrap();
+        fs::copy(self.path("sendproof.toml"), &copy).unwrap();
+        self.spawn_command(self.command(words), Some(copy.path()))
+    }
+
+    /// Starts a process that follows every edit of the configuration, and waits until it is ready.
+    #[track_caller]
+    pub fn start_following(&self, role: &str) -> Process {
+        let process = self.spawn_command(self.command(role), None);
+        process.wait_until_ready();
+        process
+    }
+
+    fn spawn_command(&self, mut command: Command, config: Option<&Path>) -> Process {
+        command.envs(config.map(|path| ("SENDPROOF_CONFIG", path)));
         let mut processes = self.processes.lock().unwrap();
-        let process = Process::spawn(self.command(words), self.path(&format!("{}.log", processes.len())));
+        let process = Process::spawn(command, self.path(&format!("{}.log", processes.len())));
         processes.push(process.clone());
         process
     }
@@ -268,6 +285,11 @@ impl Lab {
         let broker = self.broker();
         for route in self.routes.lock().unwrap().iter() {
             broker.delete(&self.queue(route));
+            for database in
+                self.config.lock().unwrap().get("databases").and_then(Value::as_table).into_iter().flat_map(Table::keys)
+            {
+                broker.delete(&format!("{}.{database}", self.queue(route)));
+            }
         }
     }
 }

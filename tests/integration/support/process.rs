@@ -63,6 +63,10 @@ impl Process {
         self.signal("TERM");
     }
 
+    pub fn hang_up(&self) {
+        self.signal("HUP");
+    }
+
     pub fn freeze(&self) {
         self.signal("STOP");
     }
