@@ -1,7 +1,9 @@
 //! The benchmark behind `./dev bench`. docs/performance.md gives the method.
 
+mod databases;
 mod drain;
 mod endpoints;
+mod export;
 mod feed;
 mod host;
 mod idle;

@@ -33,6 +33,13 @@ impl Process {
         Ok(())
     }
 
+    /// Waits for it to succeed, and gives what it printed.
+    pub fn output(&mut self) -> Result<String> {
+        let (status, log) = (self.child.wait()?, fs::read_to_string(&self.log)?);
+        ensure!(status.success(), "{} failed: {log}", self.name);
+        Ok(log)
+    }
+
     pub fn peak_megabytes(&self) -> Result<f64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.id()))?;
         let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));

@@ -10,7 +10,10 @@ use crate::drain::{Drain, Drained};
 use crate::report::{Report, grouped};
 use crate::sink::{Nginx, Recorder, Sink};
 use crate::site::{Intents, Site};
-use crate::{Options, endpoints, host, idle, latency, life, median, peer, quantile, steady, until, upgrade, waiters};
+use crate::{
+    Options, databases, endpoints, export, host, idle, latency, life, median, peer, quantile, steady, until, upgrade,
+    waiters,
+};
 
 const USUAL: u64 = 100_000;
 const MILLION: u64 = 1_000_000;
@@ -24,6 +27,8 @@ pub enum Scenario {
     Drain,
     /// 1,000,000 intents
     Backlog,
+    /// 1,000,000 closed records, exported and verified
+    Export,
     /// 1,000,000 closed intents, and a drain of a tenth as many
     Closed,
     /// 1,000,000 that are not yet due, and a drain of a tenth as many
@@ -52,6 +57,10 @@ pub enum Scenario {
     Endpoints,
     /// 100,000 webhook endpoints with an event each, and the worker's memory
     ManyEndpoints,
+    /// 100,000 intents in four databases
+    Databases,
+    /// 50 databases with nothing to send
+    IdleDatabases,
     /// 50,000 to a provider that takes 200 ms
     Slow,
     /// 20 seconds of the time from `send` to arrival, at 100 a second
@@ -83,17 +92,23 @@ impl Scenario {
             | Self::Profile
             | Self::Feed
             | Self::ManyEndpoints
+            | Self::Databases
             | Self::Wal
             | Self::Life
             | Self::Disk => USUAL,
-            Self::Backlog | Self::Closed | Self::Scheduled | Self::Blocked | Self::ScheduledTenants | Self::Upgrade => {
-                MILLION
-            }
+            Self::Backlog
+            | Self::Export
+            | Self::Closed
+            | Self::Scheduled
+            | Self::Blocked
+            | Self::ScheduledTenants
+            | Self::Upgrade => MILLION,
             Self::Snapshot => 3 * USUAL,
             Self::Tenants | Self::Endpoints => TENANTS,
             Self::Slow => USUAL / 2,
             Self::Latency | Self::Idle => 20,
             Self::Waiters => 1000,
+            Self::IdleDatabases => 50,
             Self::Host => 4,
             Self::Steady => 600,
         }
@@ -111,7 +126,7 @@ pub struct Bench<'a> {
     options: &'a Options,
     /// The plain drain, which the others are compared with.
     usual: Option<Drained>,
-    /// What `backlog` leaves is what `closed` needs.
+    /// What `backlog` leaves is what the next few need.
     worked_off: Option<Site<'a>>,
 }
 
@@ -124,12 +139,18 @@ impl<'a> Bench<'a> {
         let options = self.options;
         let (usual, million) = (Drain::of(options.count(USUAL)), options.count(MILLION));
         let size = options.count(scenario.full_size());
-        let worked_off = self.worked_off.take().filter(|_| scenario == Scenario::Closed);
+        let worked_off = self.worked_off.take().filter(|_| matches!(scenario, Scenario::Export | Scenario::Closed));
         match scenario {
             Scenario::Drain => self.beside_peer(usual)?,
             Scenario::Backlog => {
                 let mut site = Site::migrated(options)?;
                 self.compare(&format!("Drain of {}", grouped(million as f64)), Drain::of(million), &mut site)?;
+                self.worked_off = Some(site);
+            }
+            Scenario::Export => {
+                let site = worked_off.map_or_else(|| closed(options, million), Ok)?;
+                self.report
+                    .row(&format!("Export of {} records", grouped(million as f64)), &export::measure(&site, million)?);
                 self.worked_off = Some(site);
             }
             Scenario::Closed => {
@@ -191,6 +212,19 @@ impl<'a> Bench<'a> {
                 let (per_second, megabytes) = endpoints::drain_healthy(options, size, 1)?;
                 let what = format!("An event to each of {} endpoints", grouped(size as f64));
                 self.report.rate(&what, per_second, &format!(", with the worker in {megabytes:.0} MB"));
+            }
+            Scenario::Databases => {
+                let (one, several) = (self.usual()?.per_second, databases::drain(options, size, usual.concurrency)?);
+                let what = format!("Drain over {} databases", databases::BUSY);
+                self.report.rate(&what, several, &format!(", {:.2} of the usual rate", several / one));
+            }
+            Scenario::IdleDatabases => {
+                let databases::Idle { share_of_a_core, megabytes, connections } = databases::idle(options, size)?;
+                let figure = format!(
+                    "{:.1}% of a core, {megabytes:.0} MB, and {connections} connections to each",
+                    100.0 * share_of_a_core
+                );
+                self.report.row(&format!("One process, idle, with {size} databases"), &figure);
             }
             Scenario::Slow => {
                 let sink = Recorder::start(Duration::from_millis(200))?;
@@ -270,12 +304,16 @@ impl<'a> Bench<'a> {
         self.compare(what, Drain::of(self.options.count(USUAL)), &mut site)
     }
 
-    fn compare(&mut self, what: &str, drain: Drain, site: &mut Site) -> Result<()> {
+    fn usual(&mut self) -> Result<Drained> {
         let usual = match self.usual {
             Some(usual) => usual,
             None => Drain::of(self.options.count(USUAL)).run(&mut Site::migrated(self.options)?, &Nginx::start()?)?,
         };
-        self.usual = Some(usual);
+        Ok(*self.usual.insert(usual))
+    }
+
+    fn compare(&mut self, what: &str, drain: Drain, site: &mut Site) -> Result<()> {
+        let usual = self.usual()?;
         let run = drain.run(site, &Nginx::start()?)?;
         let mut remark =
             format!(", {:.2} of the usual rate, in {:.0} MB", run.per_second / usual.per_second, run.megabytes);

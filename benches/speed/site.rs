@@ -77,6 +77,8 @@ pub struct Site<'a> {
     pub sections: String,
     /// A profile gets its URL as `api_url`. `webhooks` gets no URL, and keeps its own `concurrency`.
     pub kind: &'static str,
+    /// If it has any, its processes serve these databases in place of its own.
+    pub members: Vec<Site<'a>>,
     options: &'a Options,
     name: String,
     folder: TempDir,
@@ -99,6 +101,7 @@ impl<'a> Site<'a> {
             route_settings: "",
             sections: String::new(),
             kind: "http",
+            members: Vec::new(),
             options,
             name,
             folder,
@@ -128,6 +131,9 @@ impl<'a> Site<'a> {
         self.routes = (0..routes).map(|n| if n == 0 { ROUTE.into() } else { format!("{ROUTE}-{n}") }).collect();
         let mut config = format!("[broker]\nprefix = '{}'\n[retention]\n{}\n", self.name, self.retention);
         config += &format!("{}\n", self.sections);
+        for member in &self.members {
+            config += &format!("[databases.{}]\nurl = '{}'\n", member.name, member.url);
+        }
         for route in &self.routes {
             let (kind, url_key) = (self.kind, if self.kind == "http" { "url" } else { "api_url" });
             config += &format!("[routes.{route}]\nkind = '{kind}'\n");
@@ -184,10 +190,11 @@ impl<'a> Site<'a> {
         Ok((process, listener))
     }
 
-    fn command(&self, verb: &str) -> Command {
+    pub fn command(&self, verb: &str) -> Command {
         let mut command = Command::new(self.binary);
         command.arg(verb).current_dir(&self.folder).env_clear();
-        command.env("SENDPROOF_DATABASE_URL", self.url.as_str()).env("SENDPROOF_AMQP_URL", &self.options.amqp_url);
+        command.envs(self.members.is_empty().then_some(("SENDPROOF_DATABASE_URL", self.url.as_str())));
+        command.env("SENDPROOF_AMQP_URL", &self.options.amqp_url);
         command
     }
 
@@ -200,6 +207,11 @@ impl<'a> Site<'a> {
             let channel = broker.create_channel().await?;
             for route in &self.routes {
                 channel.queue_delete(format!("{}.{route}", self.name).into(), Default::default()).await?;
+                for member in &self.members {
+                    channel
+                        .queue_delete(format!("{}.{route}.{}", self.name, member.name).into(), Default::default())
+                        .await?;
+                }
             }
             Ok(broker.close(200, "done".into()).await?)
         })
