@@ -66,6 +66,11 @@ impl Database {
         }
     }
 
+    /// How long a task that only tidies up should rest: longer, where this is one of several databases and is idle.
+    pub(crate) fn rest(&self, usual: Duration) -> Duration {
+        if self.thrift.as_ref().is_some_and(|thrift| !thrift.is_busy()) { usual * 3 } else { usual }
+    }
+
     pub(crate) fn resize(&self, pool_size: usize) {
         self.pool.resize(pool_size);
     }

@@ -27,9 +27,13 @@ impl Thrift {
         *self.busy_until.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now() + QUIET_AFTER;
     }
 
+    pub fn is_busy(&self) -> bool {
+        Instant::now() < *self.busy_until.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Hold it while using a connection. A busy database needs none.
     pub async fn turn(&self) -> Option<OwnedSemaphorePermit> {
-        if Instant::now() < *self.busy_until.lock().unwrap_or_else(PoisonError::into_inner) {
+        if self.is_busy() {
             return None;
         }
         let turn = timeout(PATIENCE, Arc::clone(&self.turns).acquire_owned()).await;

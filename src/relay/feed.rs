@@ -22,8 +22,11 @@ pub(crate) async fn number_changes(store: Store) {
             Ok(numbered) => {
                 outage.over();
                 // Dead index entries make a round slow under an old snapshot. It then runs less often.
-                sleep((began.elapsed() * 10).clamp(if numbered > 0 { WHEN_BUSY } else { WHEN_IDLE }, LONGEST_REST))
-                    .await;
+                sleep(
+                    (began.elapsed() * 10)
+                        .clamp(if numbered > 0 { WHEN_BUSY } else { store.database().rest(WHEN_IDLE) }, LONGEST_REST),
+                )
+                .await;
             }
             Err(error) => sleep(outage.failed(&error)).await,
         }

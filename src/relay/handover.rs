@@ -19,7 +19,7 @@ pub(crate) async fn move_old_records(store: Store) {
         match pass(&store).await {
             Ok(has_some) => {
                 outage.over();
-                sleep(if has_some { WHILE_SOME_ARE_LEFT } else { WHEN_NONE_IS_LEFT }).await;
+                sleep(if has_some { WHILE_SOME_ARE_LEFT } else { store.database().rest(WHEN_NONE_IS_LEFT) }).await;
             }
             Err(error) => sleep(outage.failed(&error)).await,
         }

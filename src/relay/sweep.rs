@@ -25,7 +25,7 @@ pub(crate) async fn sweep(store: Store, fleet: watch::Receiver<View>) {
                 outage.over();
                 if changed < BATCH {
                     // Dead index entries make a sweep slow under an old snapshot. It then runs less often.
-                    sleep((began.elapsed() * 10).clamp(EVERY, EVERY * 4)).await;
+                    sleep((began.elapsed() * 10).clamp(store.database().rest(EVERY), EVERY * 4)).await;
                 }
             }
             Err(error) => sleep(outage.failed(&error)).await,

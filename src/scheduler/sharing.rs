@@ -60,6 +60,10 @@ impl Sharing {
         member.waits_since = member.waits_since.filter(|_| usage.has_demand);
     }
 
+    pub fn has_rivals(&self, member: u64) -> bool {
+        self.members.iter().any(|(key, other)| *key != member && other.usage.has_demand)
+    }
+
     pub fn leave(&mut self, member: u64) {
         self.members.remove(&member);
     }

@@ -23,6 +23,7 @@ const SHORTEST_CLOSURE: Duration = Duration::from_millis(10);
 const SECOND_BATCH_FROM: usize = 48;
 /// Finished tickets are deleted with the next results. If none come for this long, they get a batch of their own.
 const TICKETS_WAIT: Duration = Duration::from_millis(15);
+const GATHER_FOR: Duration = Duration::from_millis(10);
 
 impl Worker {
     /// Says whether it began one.
@@ -33,7 +34,7 @@ impl Worker {
             1 => !needs_turn && self.unstored.len() >= SECOND_BATCH_FROM.max(self.concurrency() * 3 / 8),
             _ => false,
         };
-        if !is_worth_it || now < self.resting_until {
+        if !is_worth_it || now < self.resting_until || self.is_gathering(now) {
             return false;
         }
         let room = self.room();
@@ -72,10 +73,20 @@ impl Worker {
             decided: Decided::default(),
         };
         self.reserved += batch.slots_held();
+        self.gathering_until = None;
         self.waits_since.get_or_insert(now);
         self.store.database().note_work();
         self.batches.spawn(for_same_database(batch.run()));
         true
+    }
+
+    /// A part of the slots makes small batches, and each costs as much to begin and commit as a large one. So while
+    /// other databases keep the process busy, the first results wait a moment for the rest.
+    fn is_gathering(&mut self, now: Instant) -> bool {
+        self.running.len() * 8 > self.unstored.len()
+            && self.backlog.len() > 0
+            && self.share.has_rivals()
+            && now < *self.gathering_until.get_or_insert(now + GATHER_FOR)
     }
 
     pub(super) fn tickets_due_at(&self) -> Option<Instant> {

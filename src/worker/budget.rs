@@ -55,6 +55,10 @@ impl Share {
         sharing.note(self.member, Usage { reserved: usage.reserved + starting, ..usage });
     }
 
+    pub fn has_rivals(&self) -> bool {
+        self.sharing().has_rivals(self.member)
+    }
+
     pub fn return_turns(&self, count: usize, processes: u32) {
         self.sharing().return_turns(count, processes);
     }

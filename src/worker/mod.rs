@@ -85,6 +85,8 @@ pub(crate) struct Worker {
     is_sifting: bool,
     /// No attempt is claimed before this.
     closed_until: Instant,
+    /// Until when results are left to gather.
+    gathering_until: Option<Instant>,
     /// No batch starts before this.
     resting_until: Instant,
 }
@@ -124,6 +126,7 @@ impl Worker {
             has_gates: false,
             is_sifting: false,
             closed_until: now,
+            gathering_until: None,
             resting_until: now,
         }
     }
@@ -271,6 +274,7 @@ impl Worker {
         let outbid = passed_over.and_then(|_| self.share.ask_again_at(now.into_std())).map(Instant::from_std);
         let alarms = [
             outbid,
+            self.gathering_until,
             Some(self.closed_until),
             Some(self.resting_until),
             self.give_back_at(),
