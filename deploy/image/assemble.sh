@@ -14,6 +14,10 @@ echo 'sendproof:x:65532:' >"$root/etc/group"
 echo 'hosts: files dns' >"$root/etc/nsswitch.conf"
 
 install -D -m 644 -t "$root/usr/share/doc/sendproof" LICENSE-*
+# With these, a scanner can tell which Debian packages the image has files of.
+install -m 644 {,"$root"}/etc/os-release
+install -d "$root/var/lib/dpkg/status.d"
 for package in libc6 libgcc-s1 ca-certificates; do
   install -D -m 644 {,"$root"}"/usr/share/doc/$package/copyright"
+  dpkg-query --status "$package" >"$root/var/lib/dpkg/status.d/$package"
 done
