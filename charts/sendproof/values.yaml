@@ -11,12 +11,16 @@ image:
 imagePullSecrets: []
 
 # A Secret of yours with the keys `database-url` and `amqp-url`.
-# Each is used only where `config` gives no such URL.
+# Each is used only where `config` gives no such URL. `config.databases` needs no `database-url`, and `run` no `amqp-url`.
 existingSecret: sendproof
 
 # sendproof.toml, as YAML. A secret is {secretKeyRef: {name: SECRET, key: KEY}}, {env: NAME} or {file: PATH}.
 config:
   database: {}
+  # In the place of `database`.
+  databases: {}
+  #   shop:
+  #     url: {secretKeyRef: {name: shop-app, key: uri}}
   broker: {}
   routes: {}
   #   orders:
@@ -31,10 +35,12 @@ metrics:
   address: 0.0.0.0
   port: 9464
 
-# For every pod, the migration's too. A role's `env`, `podLabels` and `podAnnotations` add to these;
+# For every pod, the migration's too. A role's `env`, `sidecars`, `podLabels` and `podAnnotations` add to these;
 # its `nodeSelector`, `tolerations`, `affinity` and `priorityClassName` replace them.
 env: []
 envFrom: []
+# Containers beside sendproof's, such as a database proxy. They get `securityContext` unless they have their own.
+sidecars: []
 extraVolumes: []
 extraVolumeMounts: []
 podLabels: {}
@@ -54,6 +60,22 @@ securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
+
+# More objects for the release, such as an ExternalSecret. A string is a Helm template, and a map is taken as it is.
+extraObjects: []
+
+# The small mode: one Deployment of `sendproof run` in the place of the relays, the workers and the API's pods.
+# It uses a broker only if config.broker.url is given.
+run:
+  enabled: false
+  replicas: 1
+  # As for `worker`.
+  resources:
+    requests: {cpu: 250m, memory: 256Mi}
+  terminationGracePeriodSeconds: 0
+  podDisruptionBudget: {enabled: true, maxUnavailable: 1}
+  topologySpreadConstraints: []
+  egress: []
 
 relay:
   replicas: 2
@@ -107,11 +129,22 @@ api:
     # [/v1/evidence] exposes only callbacks.
     paths: [/]
     annotations: {}
+  # Needs the Gateway API. TLS ends at the Gateway.
+  httpRoute:
+    enabled: false
+    parentRefs: []
+    hostnames: []
+    paths: [/]
+    annotations: {}
 
 migrations:
   enabled: true
+  # Whether `helm upgrade` may migrate in a hook, before it changes anything. Otherwise an ordinary Job does it.
+  hook: true
   # `url` and `password` of the schema's owner, where the pods use a lesser user.
   database: {}
+  # The same for any of config.databases, by name.
+  databases: {}
   backoffLimit: 3
   resources:
     requests: {cpu: 50m, memory: 32Mi}
@@ -124,6 +157,8 @@ podMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+  # Added to every alert, for Alertmanager to route by. An alert keeps its own `severity`.
+  alertLabels: {}
   # Where you publish docs/runbook.md.
   runbookUrl: https://runbook.example/sendproof
 

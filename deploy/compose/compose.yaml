@@ -8,7 +8,8 @@ x-sendproof: &sendproof
     SENDPROOF_AMQP_URL: amqp://sendproof:sendproof@rabbitmq
     ORDERS_URL: ${ORDERS_URL:?set ORDERS_URL to the endpoint of the route "orders"}
   volumes:
-    - ./sendproof.toml:/etc/sendproof/sendproof.toml:ro
+    # The folder: an editor replaces the file, which a mount of the file alone would not follow.
+    - .:/etc/sendproof:ro
   extra_hosts: ["host.docker.internal:host-gateway"]
   read_only: true
   cap_drop: [ALL]

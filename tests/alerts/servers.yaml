@@ -189,3 +189,20 @@ tests:
       - eval_time: 20m
         alertname: SendproofTaskFailing
         exp_alerts: []
+
+  - name: the only database has no name
+    interval: 1m
+    input_series:
+      - series: sendproof_database_up
+        values: 1 0 0 0 1
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: SendproofDatabaseDown
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: "No relay can read the database."
+              runbook_url: https://runbook.example/sendproof#sendproofdatabasedown
+      - eval_time: 4m
+        alertname: SendproofDatabaseDown
+        exp_alerts: []

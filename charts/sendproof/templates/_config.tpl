@@ -1,7 +1,17 @@
 {{/* The configuration as JSON, with the URLs that `existingSecret` stands in for. */}}
 {{- define "sendproof.config" -}}
 {{- $config := deepCopy .Values.config }}
-{{- range $name, $key := dict "database" "database-url" "broker" "amqp-url" }}
+{{- $keys := dict }}
+{{- $_ := set $config "databases" (include "sendproof.namedDatabases" . | fromJson) }}
+{{- if not $config.databases }}
+  {{- $_ := set $keys "database" "database-url" }}
+{{- else if $config.database }}
+  {{- fail "config.database cannot stand beside config.databases; give that one a name too" }}
+{{- end }}
+{{- if not .Values.run.enabled }}
+  {{- $_ := set $keys "broker" "amqp-url" }}
+{{- end }}
+{{- range $name, $key := $keys }}
   {{- $section := get $config $name | default dict }}
   {{- if not $section.url }}
     {{- $secret := required (printf "set config.%s.url or existingSecret" $name) $.Values.existingSecret }}
@@ -16,13 +26,30 @@
 {{- toJson $config }}
 {{- end }}
 
+{{/* Less those that a later values file has removed with null. */}}
+{{- define "sendproof.namedDatabases" -}}
+{{- $databases := dict }}
+{{- range $name, $database := .Values.config.databases }}
+  {{- if $database }}
+    {{- $_ := set $databases $name $database }}
+  {{- end }}
+{{- end }}
+{{- toJson $databases }}
+{{- end }}
+
 {{/* Helm's own toToml writes the whole numbers of a values file as floats. */}}
 {{- define "sendproof.toml" -}}
-{{- range $name, $section := omit . "routes" }}
+{{- range $name, $section := omit . "api" "databases" "routes" }}
 {{- include "sendproof.tomlTable" (list $name $section) }}
 {{- end }}
-{{- range $name, $route := .routes }}
-{{- include "sendproof.tomlTable" (list (printf "routes.%s" (include "sendproof.tomlKey" $name)) $route) }}
+{{- with .api }}
+{{- include "sendproof.tomlTable" (list "api" (omit . "oidc")) }}
+{{- include "sendproof.tomlTable" (list "api.oidc" .oidc) }}
+{{- end }}
+{{- range $section := list "databases" "routes" }}
+{{- range $name, $table := get $ $section | default dict }}
+{{- include "sendproof.tomlTable" (list (printf "%s.%s" $section (include "sendproof.tomlKey" $name)) $table) }}
+{{- end }}
 {{- end }}
 {{- end }}
 

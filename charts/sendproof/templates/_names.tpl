@@ -18,8 +18,12 @@ app.kubernetes.io/component: {{ . }}
 {{- end }}
 {{- end }}
 
+{{/*
+It may also take `labels`, `annotations` and a whole `objectName`. Argo CD applies wave 1 only once wave 0 is healthy, and
+that has the migration and whatever makes your Secrets.
+*/}}
 {{- define "sendproof.metadata" -}}
-name: {{ include "sendproof.fullname" .root }}-{{ .name }}
+name: {{ .objectName | default (printf "%s-%s" (include "sendproof.fullname" .root) .name) }}
 namespace: {{ .root.Release.Namespace | quote }}
 labels:
   {{- include "sendproof.selector" . | nindent 2 }}
@@ -29,4 +33,7 @@ labels:
   {{- with .labels }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
+annotations:
+  {{- $wave := dict "argocd.argoproj.io/sync-wave" (eq .name "migrate" | ternary "0" "1") }}
+  {{- merge dict (.annotations | default dict) $wave | toYaml | nindent 2 }}
 {{- end }}

@@ -1,14 +1,36 @@
 {{/*
 What all pods share. These take `root`, the role's `name` and `values`, the `config` that it runs with, the
-`configMap` that holds it, and the sections whose `secrets` it needs.
+name of the `configMap` that holds it, and the sections whose `secrets` it needs.
 */}}
 {{- define "sendproof.podMetadata" -}}
 {{- $all := .root.Values -}}
 labels:
   {{- merge (include "sendproof.selector" . | fromYaml) (.values.podLabels | default dict) $all.podLabels | toYaml | nindent 2 }}
 annotations:
-  {{- $checksum := dict "checksum/config" (include "sendproof.toml" .config | sha256sum) }}
+  {{- /* A process reads the rest again by itself. The listeners' addresses are in the pod's environment. */}}
+  {{- $needsRestart := dict }}
+  {{- if has "broker" .secrets }}
+    {{- $_ := set $needsRestart "broker" .config.broker }}
+  {{- end }}
+  {{- if has "api" .secrets }}
+    {{- $_ := set $needsRestart "listens" (not (empty .config.api)) }}
+  {{- end }}
+  {{- $checksum := dict "checksum/needs-restart" (toJson $needsRestart | sha256sum) }}
   {{- merge $checksum (.values.podAnnotations | default dict) $all.podAnnotations | toYaml | nindent 2 }}
+{{- end }}
+
+{{/* NAME/KEY of each secretKeyRef that the pod mounts, as JSON. Sorted, so that only a new one changes the pod. */}}
+{{- define "sendproof.podSecrets" -}}
+{{- $sections := list }}
+{{- range .secrets }}
+  {{- $sections = append $sections (get $.config .) }}
+{{- end }}
+{{- if has "routesForApi" .secrets }}
+  {{- range .config.routes }}
+    {{- $sections = append $sections (pick (. | default dict) "callback_secret" "verify_token" "secrets_key") }}
+  {{- end }}
+{{- end }}
+{{- include "sendproof.secretRefs" $sections | splitList " " | compact | uniq | sortAlpha | toJson }}
 {{- end }}
 
 {{- define "sendproof.podSpec" -}}
@@ -21,22 +43,25 @@ securityContext: {{- toYaml $all.podSecurityContext | nindent 2 }}
 {{ $key }}: {{- toYaml . | nindent 2 }}
 {{- end }}
 {{- end }}
+{{- /* Kubernetes starts these first and stops them last, so a proxy outlasts a worker's drain and lets a Job end. */}}
+{{- with concat ($all.sidecars | default list) (.values.sidecars | default list) }}
+{{- if semverCompare "<1.29.0-0" $.root.Capabilities.KubeVersion.Version }}
+  {{- fail "sidecars need Kubernetes 1.29 or later" }}
+{{- end }}
+initContainers:
+  {{- range . }}
+  {{- $sidecar := merge (dict "restartPolicy" "Always") . }}
+  {{- $_ := set $sidecar "securityContext" (.securityContext | default $all.securityContext) }}
+  {{- list $sidecar | toYaml | nindent 2 }}
+  {{- end }}
+{{- end }}
 volumes:
   - name: config
     projected:
       sources:
         - configMap:
-            name: {{ include "sendproof.fullname" .root }}-{{ .configMap }}
-        {{- $sections := list }}
-        {{- range .secrets }}
-          {{- $sections = append $sections (get $.config .) }}
-        {{- end }}
-        {{- if has "callbacks" .secrets }}
-          {{- range .config.routes }}
-            {{- $sections = append $sections (get (. | default dict) "callback_secret") }}
-          {{- end }}
-        {{- end }}
-        {{- range include "sendproof.secretRefs" $sections | splitList " " | compact | uniq }}
+            name: {{ .configMap }}
+        {{- range include "sendproof.podSecrets" . | fromJsonArray }}
         - secret:
             name: {{ dir . | quote }}
             items:
@@ -83,6 +108,7 @@ envFrom: {{- toYaml . | nindent 2 }}
 resources: {{- toYaml .values.resources | nindent 2 }}
 securityContext: {{- toYaml $all.securityContext | nindent 2 }}
 terminationMessagePolicy: FallbackToLogsOnError
+{{- /* The whole volume: a file that is mounted by itself is never updated. */}}
 volumeMounts:
   - {name: config, mountPath: /etc/sendproof, readOnly: true}
   {{- with $all.extraVolumeMounts }}

@@ -1,15 +1,19 @@
 {{/*
 The roles that serve. Each gets a Deployment, a disruption budget and a network policy, and needs a
 section in values.yaml and its schema.
-  secrets: the sections of the configuration whose Secrets it mounts; `callbacks` is each route's callback_secret
+  secrets: the sections of the configuration whose Secrets it mounts; `routesForApi` is what the API needs of each route
   listens: it serves the API's port
   drains:  it finishes its attempts before it exits
 */}}
 {{- define "sendproof.roles" -}}
-relay: {secrets: [database, broker]}
-worker: {secrets: [database, broker, routes], drains: true}
+{{- if .Values.run.enabled }}
+run: {secrets: [database, databases, broker, routes, api], drains: true, listens: {{ .Values.api.enabled }}}
+{{- else }}
+relay: {secrets: [database, databases, broker]}
+worker: {secrets: [database, databases, broker, routes], drains: true}
 {{- if .Values.api.enabled }}
-api: {secrets: [database, api, callbacks], listens: true}
+api: {secrets: [database, databases, api, routesForApi], listens: true}
+{{- end }}
 {{- end }}
 {{- end }}
 

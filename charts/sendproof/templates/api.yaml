@@ -1,5 +1,12 @@
 {{- $api := .Values.api }}
-{{- $role := dict "root" . "name" "api" }}
+{{- range $name, $way := pick $api "ingress" "httpRoute" }}
+  {{- if and $way.enabled (not $api.enabled) }}
+    {{- fail (printf "api.%s.enabled needs api.enabled" $name) }}
+  {{- end }}
+  {{- if and $way.enabled $.Values.networkPolicy.enabled (not $.Values.networkPolicy.apiFrom) }}
+    {{- fail "networkPolicy.apiFrom must admit your ingress controller or gateway" }}
+  {{- end }}
+{{- end }}
 {{- if $api.enabled }}
 {{- if eq (int $api.port) (int .Values.metrics.port) }}
   {{- fail "api.port must differ from metrics.port" }}
@@ -7,32 +14,20 @@
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "sendproof.metadata" $role | nindent 2 }}
-  {{- with $api.service.annotations }}
-  annotations: {{- toYaml . | nindent 4 }}
-  {{- end }}
+  {{- include "sendproof.metadata" (dict "root" . "name" "api" "annotations" $api.service.annotations) | nindent 2 }}
 spec:
   type: {{ $api.service.type }}
-  selector: {{- include "sendproof.selector" $role | nindent 4 }}
+  selector: {{- include "sendproof.selector" (dict "root" . "name" (.Values.run.enabled | ternary "run" "api")) | nindent 4 }}
   ports:
     - {name: http, port: {{ $api.service.port }}, targetPort: http}
 {{- end }}
 {{- if $api.ingress.enabled }}
-{{- if not $api.enabled }}
-  {{- fail "api.ingress.enabled needs api.enabled" }}
-{{- end }}
-{{- if and .Values.networkPolicy.enabled (not .Values.networkPolicy.apiFrom) }}
-  {{- fail "networkPolicy.apiFrom must admit your ingress controller" }}
-{{- end }}
 {{- $host := required "api.ingress.host is required" $api.ingress.host }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
-  {{- include "sendproof.metadata" $role | nindent 2 }}
-  {{- with $api.ingress.annotations }}
-  annotations: {{- toYaml . | nindent 4 }}
-  {{- end }}
+  {{- include "sendproof.metadata" (dict "root" . "name" "api" "annotations" $api.ingress.annotations) | nindent 2 }}
 spec:
   {{- with $api.ingress.className }}
   ingressClassName: {{ quote . }}
@@ -53,4 +48,34 @@ spec:
                 name: {{ include "sendproof.fullname" $ }}-api
                 port: {name: http}
           {{- end }}
+{{- end }}
+{{- if $api.httpRoute.enabled }}
+{{- if not $api.httpRoute.parentRefs }}
+  {{- fail "api.httpRoute.parentRefs must name a Gateway" }}
+{{- end }}
+{{- /* Defaults are spelt out, or a tool that compares would take the server's for a change. */}}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata:
+  {{- include "sendproof.metadata" (dict "root" . "name" "api" "annotations" $api.httpRoute.annotations) | nindent 2 }}
+spec:
+  parentRefs:
+    {{- range $api.httpRoute.parentRefs }}
+    {{- mergeOverwrite (dict "group" "gateway.networking.k8s.io" "kind" "Gateway") . | list | toYaml | nindent 4 }}
+    {{- end }}
+  {{- with $api.httpRoute.hostnames }}
+  hostnames: {{- toYaml . | nindent 4 }}
+  {{- end }}
+  rules:
+    - matches:
+        {{- range $api.httpRoute.paths }}
+        - path: {type: PathPrefix, value: {{ quote . }}}
+        {{- end }}
+      backendRefs:
+        - group: ""
+          kind: Service
+          name: {{ include "sendproof.fullname" . }}-api
+          port: {{ $api.service.port }}
+          weight: 1
 {{- end }}

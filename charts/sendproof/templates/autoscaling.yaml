@@ -1,10 +1,13 @@
 {{- with .Values.worker.autoscaling }}
 {{- if .enabled }}
+{{- if $.Values.run.enabled }}
+  {{- fail "worker.autoscaling has no workers to scale with run.enabled" }}
+{{- end }}
 {{- if gt (int .minReplicas) (int .maxReplicas) }}
   {{- fail "worker.autoscaling.minReplicas must not exceed maxReplicas" }}
 {{- end }}
 {{- /* Pending intents wait for a time, a rate or a pause, which more workers would not change. */}}
-{{- $backlog := printf `sum(max by (route, state) (sendproof_intents{namespace=%q, app_kubernetes_io_instance=%q, state=~"queued|attempted"}))` $.Release.Namespace $.Release.Name }}
+{{- $backlog := printf `sum(max by (database, route, state) (sendproof_intents{namespace=%q, app_kubernetes_io_instance=%q, state=~"queued|attempted"}))` $.Release.Namespace $.Release.Name }}
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:

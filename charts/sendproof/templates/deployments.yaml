@@ -1,7 +1,8 @@
 {{- $config := include "sendproof.config" . | fromJson }}
+{{- $configMap := printf "%s-config" (include "sendproof.fullname" .) }}
 {{- range $name, $traits := include "sendproof.roles" . | fromYaml }}
 {{- $values := get $.Values $name }}
-{{- $role := dict "root" $ "name" $name "values" $values "config" $config "configMap" "config" "secrets" $traits.secrets "listens" $traits.listens }}
+{{- $role := dict "root" $ "name" $name "values" $values "config" $config "configMap" $configMap "secrets" $traits.secrets "listens" $traits.listens }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -40,7 +41,7 @@ spec:
           ports:
             - {name: metrics, containerPort: {{ $.Values.metrics.port }}}
             {{- if $traits.listens }}
-            - {name: http, containerPort: {{ $values.port }}}
+            - {name: http, containerPort: {{ $.Values.api.port }}}
             {{- end }}
           {{- /* /healthz asks no server: a restart would not mend one, and would put attempts in doubt. */}}
           livenessProbe:

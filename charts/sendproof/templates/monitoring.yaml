@@ -21,17 +21,20 @@ kind: PrometheusRule
 metadata:
   {{- include "sendproof.metadata" (dict "root" . "name" "alerts" "labels" .Values.prometheusRule.labels) | nindent 2 }}
 spec:
-  {{- .Files.Get "files/alerts.yaml" | replace "https://runbook.example/sendproof" .Values.prometheusRule.runbookUrl | nindent 2 }}
+  {{- $alerts := .Files.Get "files/alerts.yaml" | replace "https://runbook.example/sendproof" .Values.prometheusRule.runbookUrl | fromYaml }}
+  {{- range $alerts.groups }}
+    {{- range .rules }}
+      {{- $_ := merge .labels ($.Values.prometheusRule.alertLabels | default dict) }}
+    {{- end }}
+  {{- end }}
+  {{- toYaml $alerts | nindent 2 }}
 {{- end }}
 {{- if .Values.dashboard.enabled }}
 ---
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "sendproof.metadata" (dict "root" . "name" "dashboard" "labels" .Values.dashboard.labels) | nindent 2 }}
-  {{- with .Values.dashboard.annotations }}
-  annotations: {{- toYaml . | nindent 4 }}
-  {{- end }}
+  {{- include "sendproof.metadata" (dict "root" . "name" "dashboard" "labels" .Values.dashboard.labels "annotations" .Values.dashboard.annotations) | nindent 2 }}
 data:
   sendproof.json: {{ .Files.Get "files/dashboard.json" | toJson }}
 {{- end }}

@@ -9,11 +9,9 @@ use crate::support::*;
 
 const TOKEN: &str = "an-operators-token-in-the-secret";
 
-#[test]
-#[ignore = "run with ./dev check-chart"]
-fn the_api_serves_tokens_and_callbacks_behind_its_service_and_ingress() {
+pub fn serves_tokens_and_callbacks_behind_its_service_and_ingress(cluster: &Cluster) {
     let (lab, provider, ports) = (Lab::unmigrated(), Provider::accepting(), [Port::reserve(), Port::reserve()]);
-    let (cluster, key) = (Cluster::start(), WebhookKey(7));
+    let key = WebhookKey(7);
     let secrets = json!({ "database-url": lab.database_url.as_str(), "on-call": TOKEN, "callback": key.secret(), "provider": "x" });
     let secret =
         json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "sendproof" }, "stringData": secrets });
@@ -33,7 +31,7 @@ fn the_api_serves_tokens_and_callbacks_behind_its_service_and_ingress() {
             "routes": { "orders": route },
         },
     });
-    cluster.deploy(&values).unwrap();
+    cluster.install(&values);
 
     let deployment = cluster.get("deployment sendproof-api");
     cluster.admit(&deployment).unwrap();
@@ -57,7 +55,7 @@ fn the_api_serves_tokens_and_callbacks_behind_its_service_and_ingress() {
     };
     assert_eq!([admitted("api"), admitted("worker")], [Some(controller), None]);
 
-    let mut pod = Pod::start(&cluster, &deployment);
+    let mut pod = Pod::start(cluster, &deployment);
     pod.wait_for_probe("readinessProbe", 200);
     let api = Api::at(pod.address_of(port));
     let store =
@@ -67,4 +65,5 @@ fn the_api_serves_tokens_and_callbacks_behind_its_service_and_ingress() {
     assert_eq!([WebhookKey(8), key].map(|key| api.call_back("orders", key, 0, &evidence).0), [401, 404]);
     pod.terminate();
     assert!(pod.wait_for_exit().success());
+    cluster.helm("uninstall sendproof").unwrap();
 }

@@ -97,7 +97,11 @@ impl Cluster {
         let schema = json!({ "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true } });
         let definition = json!({
             "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-            "metadata": { "name": format!("{plural}.{group}") },
+            "metadata": {
+                "name": format!("{plural}.{group}"),
+                // A group under k8s.io needs it.
+                "annotations": { "api-approved.kubernetes.io": "unapproved, a stand-in" },
+            },
             "spec": {
                 "group": group, "scope": "Namespaced", "names": { "kind": kind, "plural": plural },
                 "versions": [{ "name": version, "served": true, "storage": true, "schema": schema }],
@@ -107,25 +111,58 @@ impl Cluster {
         until("the definition to be served", || self.kubectl(&format!("get {plural}")).is_ok());
     }
 
-    /// Installs or upgrades, and meanwhile runs the migration's Job as its controller would.
-    pub fn deploy(&self, values: &Value) -> Result<(), String> {
-        let log = self.home.path().join("helm.log");
+    fn with_values(&self, words: &str, values: &Value) -> Command {
         fs::write(self.home.path().join("values.json"), values.to_string()).unwrap();
-        let mut command = self.tool("helm", "upgrade --install --values values.json sendproof");
-        let mut helm = Running::spawn(command.arg(CHART), &log);
+        let mut command = self.tool("helm", &format!("{words} --values values.json sendproof"));
+        command.arg(CHART);
+        command
+    }
+
+    /// Installs or upgrades with no Job run meanwhile, so it fails if Helm waits for one.
+    pub fn write_release(&self, values: &Value) -> Result<String, String> {
+        outcome(self.with_values("upgrade --install --timeout 20s", values).output().unwrap())
+    }
+
+    /// As a tool that only renders does.
+    pub fn render_and_apply(&self, values: &Value) -> Result<String, String> {
+        let rendered = outcome(self.with_values("template --namespace outbox", values).output().unwrap())?;
+        fs::write(self.home.path().join("rendered.yaml"), rendered).unwrap();
+        self.kubectl("apply --filename rendered.yaml")
+    }
+
+    pub fn install(&self, values: &Value) {
+        self.write_release(values).unwrap();
+        self.run_job(self.waiting_job().expect("the migration's Job")).unwrap();
+    }
+
+    /// Upgrades, and meanwhile runs the hook that Helm must wait for.
+    pub fn upgrade(&self, values: &Value) -> Result<(), String> {
+        let log = self.home.path().join("helm.log");
+        let mut helm = Running::spawn(&mut self.with_values("upgrade", values), &log);
         let read_log = || fs::read_to_string(&log).unwrap();
         let next_job = || {
             assert!(helm.status().is_none(), "helm ended before it started a migration: {}", read_log());
-            items(&self.get("jobs")["items"]).iter().find(|job| job["status"]["conditions"].is_null()).cloned()
+            self.waiting_job()
         };
         let job = watch("the migration's Job", PATIENCE, next_job, Option::is_some).unwrap();
-        self.admit(&job).unwrap();
-
-        let mut pod = Pod::start(self, &job);
-        let migrated = pod.wait_for_exit().success();
-        self.finish(job, migrated);
+        assert_eq!(job["metadata"]["annotations"]["helm.sh/hook"], "pre-upgrade");
+        let migrated = self.run_job(job);
         let status = watch("helm to end", PATIENCE, || helm.status(), Option::is_some).unwrap();
-        if status.success() { Ok(()) } else { Err(pod.log() + &read_log()) }
+        assert_eq!(status.success(), migrated.is_ok(), "{}", read_log());
+        migrated
+    }
+
+    pub fn waiting_job(&self) -> Option<Value> {
+        items(&self.get("jobs")["items"]).iter().find(|job| job["status"]["conditions"].is_null()).cloned()
+    }
+
+    /// As its controller would. The error is the pod's log.
+    pub fn run_job(&self, job: Value) -> Result<(), String> {
+        self.admit(&job).unwrap();
+        let mut pod = Pod::start(self, &job);
+        let succeeded = pod.wait_for_exit().success();
+        self.finish(job, succeeded);
+        if succeeded { Ok(()) } else { Err(pod.log()) }
     }
 
     fn finish(&self, mut job: Value, succeeded: bool) {

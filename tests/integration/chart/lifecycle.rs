@@ -30,7 +30,7 @@ fn a_release_is_installed_serves_is_upgraded_rolled_back_and_removed() {
         "config": { "broker": { "prefix": lab.name }, "routes": { "orders.eu": route } },
     });
 
-    cluster.deploy(&values).unwrap();
+    cluster.install(&values);
     pods_pass_admission(&cluster);
     assert_hides(&cluster.helm("get all sendproof").unwrap(), TOKEN);
     assert_hides(&cluster.get(RELAY).to_string(), "secrets/sendproof/token");
@@ -70,7 +70,7 @@ fn a_release_is_installed_serves_is_upgraded_rolled_back_and_removed() {
     assert_eq!(lab.intent(&sent).state, "acknowledged");
     provider.assert_each_once(1);
 
-    only_a_valid_change_of_configuration_replaces_pods(&cluster, &mut values);
+    only_a_valid_change_that_needs_a_restart_replaces_pods(&cluster, &mut values);
     the_optional_objects_fit_the_release(&cluster, &mut values, &pods[0]);
 
     cluster.helm("uninstall sendproof").unwrap();
@@ -87,24 +87,25 @@ fn pods_pass_admission(cluster: &Cluster) {
     }
 }
 
-fn only_a_valid_change_of_configuration_replaces_pods(cluster: &Cluster, values: &mut Value) {
+fn only_a_valid_change_that_needs_a_restart_replaces_pods(cluster: &Cluster, values: &mut Value) {
     let templates = || [RELAY, WORKER].map(|role| cluster.get(role)["spec"]["template"].clone());
     let configuration = || cluster.get("configmap sendproof-config")["data"].clone();
     let first = (templates(), configuration());
 
     values["worker"] = json!({ "replicas": 5 });
-    cluster.deploy(values).unwrap();
+    cluster.upgrade(values).unwrap();
     assert_eq!([RELAY, WORKER].map(|role| cluster.get(role)["spec"]["replicas"].clone()), [2, 5]);
     assert_eq!(templates(), first.0);
 
     values["config"]["routes"]["orders.eu"]["timeout"] = "2h".into();
-    assert_mentions(&cluster.deploy(values).unwrap_err(), "must be from 10ms to 1h");
+    assert_mentions(&cluster.upgrade(values).unwrap_err(), "must be from 10ms to 1h");
     assert_eq!((templates(), configuration()), first);
 
     values["config"]["routes"]["orders.eu"]["timeout"] = "2m".into();
-    cluster.deploy(values).unwrap();
+    cluster.upgrade(values).unwrap();
     let [relay, worker] = templates();
-    assert!(relay != first.0[0] && worker != first.0[1]);
+    assert_eq!(relay, first.0[0]);
+    assert_ne!(configuration(), first.1);
     assert_eq!(worker["spec"]["terminationGracePeriodSeconds"], 135);
 
     cluster.helm("rollback sendproof 2").unwrap();
@@ -117,12 +118,14 @@ fn the_optional_objects_fit_the_release(cluster: &Cluster, values: &mut Value, r
     cluster.define("keda.sh", "v1alpha1", "ScaledObject");
     values["podMonitor"] = json!({ "enabled": true });
     values["dashboard"] = json!({ "enabled": true });
-    values["prometheusRule"] = json!({ "enabled": true, "runbookUrl": "https://wiki.example/outbox" });
+    values["prometheusRule"] = json!({
+        "enabled": true, "runbookUrl": "https://wiki.example/outbox", "alertLabels": { "team": "mail", "severity": "x" },
+    });
     values["networkPolicy"] = json!({ "enabled": true, "egress": [{ "ports": [{ "port": 5432 }] }] });
     values["env"] = json!([{ "name": "RUST_LOG", "value": "debug" }]);
     values["worker"]["egress"] = json!([{ "ports": [{ "port": 443 }] }]);
     values["worker"]["autoscaling"] = json!({ "enabled": true, "prometheusUrl": "http://prometheus.example" });
-    cluster.deploy(values).unwrap();
+    cluster.upgrade(values).unwrap();
     pods_pass_admission(cluster);
 
     let monitor = &cluster.get("podmonitor sendproof-metrics")["spec"];
@@ -143,6 +146,7 @@ fn the_optional_objects_fit_the_release(cluster: &Cluster, values: &mut Value, r
     assert_eq!(dashboard["data"]["sendproof.json"], read("../../dashboards/sendproof.json"));
     let rules = cluster.get("prometheusrule sendproof-alerts");
     let rules = items(&rules["spec"]["groups"]).iter().flat_map(|group| items(&group["rules"]));
+    assert!(rules.clone().all(|rule| rule["labels"]["team"] == "mail" && rule["labels"]["severity"] != "x"));
     let links: Vec<_> = rules.filter_map(|rule| rule["annotations"]["runbook_url"].as_str()).collect();
     assert_eq!(links.len(), read("files/alerts.yaml").matches("- alert:").count());
     assert!(links.iter().all(|link| link.starts_with("https://wiki.example/outbox")), "{links:?}");

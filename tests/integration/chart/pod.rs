@@ -35,10 +35,7 @@ impl Pod {
         let container = spec["containers"][0].clone();
         let root = TempDir::new().unwrap();
         let address = Ipv4Addr::new(127, 0, 0, NEXT_HOST.fetch_add(1, Ordering::Relaxed));
-        for mount in items(&container["volumeMounts"]) {
-            let volume = items(&spec["volumes"]).iter().find(|volume| volume["name"] == mount["name"]).unwrap();
-            project(cluster, volume, &root.path().join(&text(&mount["mountPath"])[1..]));
-        }
+        mount_volumes(cluster, spec, root.path());
         let mut command = Command::new(env!("CARGO_BIN_EXE_sendproof"));
         command.args(items(&container["args"]).iter().map(text)).current_dir(&root).env_clear();
         for variable in items(&container["env"]) {
@@ -49,6 +46,11 @@ impl Pod {
             command.env(text(&variable["name"]), value);
         }
         Self { process: Running::spawn(&mut command, &root.path().join("log")), container, address, root }
+    }
+
+    /// Writes its files again, as a kubelet does when a ConfigMap has changed.
+    pub fn refresh(&self, cluster: &Cluster, workload: &Value) {
+        mount_volumes(cluster, &workload["spec"]["template"]["spec"], self.root.path());
     }
 
     /// The status that `livenessProbe` or `readinessProbe` gets, if any.
@@ -88,6 +90,14 @@ impl Pod {
 
     pub fn log(&self) -> String {
         fs::read_to_string(self.root.path().join("log")).unwrap()
+    }
+}
+
+fn mount_volumes(cluster: &Cluster, spec: &Value, root: &Path) {
+    for mount in items(&spec["containers"][0]["volumeMounts"]) {
+        assert!(mount["subPath"].is_null(), "a kubelet never updates {mount}");
+        let volume = items(&spec["volumes"]).iter().find(|volume| volume["name"] == mount["name"]).unwrap();
+        project(cluster, volume, &root.join(&text(&mount["mountPath"])[1..]));
     }
 }
 

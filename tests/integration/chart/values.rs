@@ -49,6 +49,9 @@ fn misspelt_values_and_secrets_in_the_clear_are_refused() {
         (with_route(json!({ "token": "abc" })), "token"),
         (with_route(json!({ "signing_secrets": ["whsec_abc"] })), "signing_secrets"),
         (with_route(json!({ "callback_secret": "whsec_abc" })), "callback_secret"),
+        (with_route(json!({ "secrets_key": ["abc"] })), "secrets_key"),
+        (json!({ "config": { "databases": { "shop": { "url": "postgres://app:abc@db/app" } } } }), "shop"),
+        (json!({ "config": { "api": { "oidc": { "client_secret": "abc" } } } }), "client_secret"),
         (with_route(json!({ "headers": { "X-API-Key": "abc" } })), "X-API-Key"),
         (with_route(json!({ "url": "https://abc@api.example/" })), "url"),
         (with_route(json!({ "lookup": { "url": "https://api.example/?access_token=abc" } })), "lookup"),
@@ -84,12 +87,77 @@ fn settings_reach_the_file_unchanged_and_references_become_paths() {
 #[test]
 #[ignore = "run with ./dev check-chart"]
 fn only_the_migration_gets_the_owners_credentials() {
-    let values =
-        json!({ "migrations": { "database": { "url": { "secretKeyRef": { "name": "owner", "key": "uri" } } } } });
-    let render = |file| helm(&format!("template --show-only templates/{file}.yaml"), &values).unwrap();
-    assert_mentions(&render("migrate"), "path: secrets/owner/uri");
-    assert_hides(&render("migrate"), "database-url");
-    assert_hides(&(render("deployments") + &render("configmap")), "owner");
+    let reference = |name, key| json!({ "url": { "secretKeyRef": { "name": name, "key": key } } });
+    let (owner, lesser) = (reference("owner", "uri"), reference("sendproof", "database-url"));
+    for values in [
+        json!({ "migrations": { "database": owner } }),
+        json!({ "migrations": { "databases": { "shop": owner } }, "config": { "databases": { "shop": lesser } } }),
+    ] {
+        let render = |file| helm(&format!("template --show-only templates/{file}.yaml"), &values).unwrap();
+        let migration = render("migrate");
+        assert_mentions(&migration, "path: secrets/owner/uri");
+        assert_hides(&migration, "database-url");
+        assert_hides(&(render("deployments") + &render("configmap")), "owner");
+    }
+}
+
+#[test]
+#[ignore = "run with ./dev check-chart"]
+fn a_change_of_the_broker_replaces_pods_and_one_that_is_reloaded_does_not() {
+    let pods = |config: Value| {
+        let values = json!({ "api": { "enabled": true }, "config": config });
+        helm("template --show-only templates/deployments.yaml", &values).unwrap()
+    };
+    let before = pods(json!({ "routes": { "a": { "url": "https://a.example" } } }));
+    let routes = json!({ "a": { "url": "https://b.example", "rate": "5/s" }, "b": { "url": "https://b.example" } });
+    assert_eq!(pods(json!({ "routes": routes, "retention": { "after_export": true } })), before);
+    let after = pods(json!({ "routes": routes, "broker": { "prefix": "other" } }));
+    let changed = before.lines().zip(after.lines()).filter(|(was, is)| was != is);
+    assert_eq!(changed.count(), 2, "the relays' checksum and the workers'");
+}
+
+#[test]
+#[ignore = "run with ./dev check-chart"]
+fn the_api_mounts_the_secrets_of_sign_in_and_of_endpoints() {
+    let reference = |key| json!({ "secretKeyRef": { "name": "shop", "key": key } });
+    let oidc =
+        json!({ "client_secret": reference("client"), "ca_file": reference("ca"), "roles": { "On call": "operator" } });
+    let hooks = json!({ "kind": "webhooks", "secrets_key": [reference("endpoints")] });
+    let config = json!({ "api": { "oidc": oidc }, "routes": { "hooks": hooks } });
+    let rendered = helm("template", &json!({ "api": { "enabled": true }, "config": config })).unwrap();
+    assert_mentions(&rendered, "ca_file = \"secrets/shop/ca\"");
+    let is_api = |object: &&str| object.contains("kind: Deployment") && object.contains("args: [api]");
+    let pod = rendered.split("\n---\n").find(is_api).unwrap();
+    for key in ["client", "ca", "endpoints"] {
+        assert_mentions(pod, &format!("path: secrets/shop/{key}\n"));
+    }
+}
+
+#[test]
+#[ignore = "run with ./dev check-chart"]
+fn values_that_contradict_each_other_are_refused() {
+    let database = json!({ "url": "postgres://db/app" });
+    let named = json!({ "databases": { "shop": database } });
+    for (values, complaint) in [
+        (json!({ "config": { "database": database, "databases": { "shop": database } } }), "cannot stand beside"),
+        (json!({ "config": named, "migrations": { "database": database } }), "in migrations.databases"),
+        (json!({ "config": named, "migrations": { "databases": { "shpo": database } } }), "shpo names none"),
+        (json!({ "run": { "enabled": true }, "worker": { "autoscaling": { "enabled": true } } }), "no workers"),
+        (json!({ "api": { "enabled": true, "httpRoute": { "enabled": true } } }), "must name a Gateway"),
+    ] {
+        assert_mentions(&helm("template", &values).unwrap_err(), complaint);
+    }
+    let sidecar = json!({ "migrations": { "sidecars": [{ "name": "proxy", "image": "proxy" }] } });
+    assert_mentions(&helm("template --kube-version 1.28.0", &sidecar).unwrap_err(), "Kubernetes 1.29");
+}
+
+#[test]
+fn the_chart_holds_no_link_and_its_dashboard_is_the_published_one() {
+    for path in files_under("charts") {
+        assert!(!fs::symlink_metadata(&path).unwrap().is_symlink(), "{path:?} would break in a copy of the chart");
+    }
+    let (published, copy) = ("dashboards/sendproof.json", "charts/sendproof/files/dashboard.json");
+    assert!(read(published) == read(copy), "run: cp {published} {copy}");
 }
 
 #[test]
@@ -128,8 +196,11 @@ fn the_schema_has_every_setting_that_the_binary_has() {
     let (sections, lab) = (&schema["definitions"]["config"]["properties"], Lab::unmigrated());
     for (table, allowed) in [
         ("", sections),
-        ("[database]", &sections["database"]["properties"]),
+        ("[database]", &schema["definitions"]["database"]["properties"]),
         ("[broker]", &sections["broker"]["properties"]),
+        ("[retention]", &sections["retention"]["properties"]),
+        ("[api]", &sections["api"]["properties"]),
+        ("[[api.tokens]]", &sections["api"]["properties"]["tokens"]["items"]["properties"]),
         ("[routes.orders]", &schema["definitions"]["route"]["properties"]),
     ] {
         lab.write("sendproof.toml", &format!("{table}\nmisspelt = 1"));
@@ -137,8 +208,8 @@ fn the_schema_has_every_setting_that_the_binary_has() {
         let keys: Vec<_> =
             complaint.split_once("expected").expect(&complaint).1.split('`').skip(1).step_by(2).collect();
         assert!(!keys.is_empty(), "{complaint}");
-        // The chart sets the metrics listener itself.
-        for key in keys.into_iter().filter(|key| *key != "metrics") {
+        // The chart sets the listeners itself.
+        for key in keys.into_iter().filter(|key| !["metrics", "listen"].contains(key)) {
             assert!(allowed.get(key).is_some(), "add {table} {key} to charts/sendproof/values.schema.json");
         }
     }

@@ -9,7 +9,8 @@ fn dashboard_queries() -> Vec<(String, String)> {
     let dashboard: Json = serde_json::from_str(&read("dashboards/sendproof.json")).unwrap();
     let mut queries = Vec::new();
     let mut add = |title: &Json, query: &str| {
-        let query = query.replace("$namespace", ".*").replace("$route", ".*").replace("$__rate_interval", "5m");
+        let query = query.replace("$namespace", ".*").replace("$database", ".*").replace("$route", ".*");
+        let query = query.replace("$__rate_interval", "5m");
         queries.push((title.as_str().unwrap().to_owned(), query));
     };
     for panel in dashboard["panels"].as_array().unwrap() {
@@ -67,6 +68,34 @@ fn a_lost_reply_fires_the_alert_until_it_is_resolved() {
     prometheus.wait_for_alerts(&[contradiction]);
     prometheus.wait_for(&panel("Contradictions in the last hour"), &[1.0]);
     provider.assert_each_once(1);
+}
+
+#[test]
+fn each_database_is_counted_and_named_by_itself() {
+    let (lab, billing, provider) = (Lab::new(), Lab::new(), Provider::new(|_| Reply::Reset));
+    let proxy = Proxy::to(&billing.database_url);
+    lab.route("orders", &provider.url, "");
+    lab.unset("database");
+    lab.unset("broker");
+    lab.set("databases.shop.url", &lab.database_url);
+    lab.set("databases.billing.url", &proxy.url);
+    let prometheus = Prometheus::scraping(&[lab.start("run")]);
+
+    lab.send("orders", "an order");
+    billing.send("orders", "an invoice");
+    prometheus.wait_for_alerts(&[
+        "SendproofIntentsUnresolved: Database billing: Route orders has 1 unresolved.",
+        "SendproofIntentsUnresolved: Database shop: Route orders has 1 unresolved.",
+    ]);
+    prometheus.wait_for(&panel("Unresolved intents"), &[2.0]);
+    // Rules match these with a database's gauges, which would fail in silence if one lacked the label.
+    let unnamed = r#"{__name__=~"sendproof_(errors|attempts|transitions)_total", database=""}"#;
+    assert_eq!(prometheus.values(unnamed), [0.0; 0]);
+
+    proxy.cut_off();
+    prometheus.wait_for(r#"ALERTS{alertname="SendproofDatabaseDown", database="billing"}"#, &[1.0]);
+    prometheus.wait_for(r#"count(ALERTS{alertname="SendproofDatabaseDown"})"#, &[1.0]);
+    provider.assert_each_once(2);
 }
 
 #[test]
