@@ -26,7 +26,7 @@ const ROOM_WITHIN: Duration = Duration::from_secs(5);
 const FIRST_BYTES_WITHIN: Duration = Duration::from_secs(3);
 const BYTES_A_SECOND: usize = 32 * 1024;
 const BODY_WITHIN: Duration = Duration::from_secs(10);
-/// A body that takes longer needs one of `SLOW_PLACES`, so that slow senders cannot take all of the connections.
+/// A body this far behind that pace needs one of `SLOW_PLACES`, so that slow senders cannot take every connection.
 const SLOW_AFTER: Duration = Duration::from_secs(1);
 static SLOW_PLACES: Semaphore = Semaphore::const_new(256);
 const DEEPEST: usize = 128;
@@ -109,9 +109,8 @@ impl Reader {
     async fn read_past(&mut self, size: usize) -> Result<bool, Problem> {
         while self.bytes.len() <= size {
             let earned = Duration::from_secs_f64(self.bytes.len() as f64 / BYTES_A_SECOND as f64);
-            let allowed =
-                if self.slow_place.is_some() { (FIRST_BYTES_WITHIN + earned).min(BODY_WITHIN) } else { SLOW_AFTER };
-            match timeout_at(self.began + allowed, self.body.frame()).await {
+            let grace = if self.slow_place.is_some() { FIRST_BYTES_WITHIN } else { SLOW_AFTER };
+            match timeout_at(self.began + (grace + earned).min(BODY_WITHIN), self.body.frame()).await {
                 Ok(None) => return Ok(false),
                 Ok(Some(frame)) => {
                     let data =
