@@ -24,6 +24,7 @@ mod explain;
 mod extending;
 #[cfg(debug_assertions)]
 mod fail_points;
+mod fleet;
 mod flow;
 mod guest;
 mod hosted;

@@ -1,8 +1,9 @@
 //! Requests that are malformed, large or slow.
 
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;
-use std::thread::scope;
+use std::thread::{scope, sleep};
+use std::time::Duration;
 
 use super::*;
 
@@ -106,4 +107,69 @@ fn slow_and_large_requests_are_dropped_in_bounded_memory_while_others_are_served
     let grown = site.process.peak_mib() - before;
     assert!(grown < 130, "400 MiB of bodies took {grown} MiB");
     site.send("host", json!({ "route": "chat", "payload": "x".repeat(MIB) }));
+}
+
+/// Opens a chunked body of `first` bytes.
+fn trickler(site: &Site, token: &str, path: &str, first: usize) -> TcpStream {
+    let mut stream = TcpStream::connect(site.api.url.trim_start_matches("http://")).unwrap();
+    stream.write_all(&head(token, path, "transfer-encoding: chunked")).unwrap();
+    stream.write_all(format!("{first:x}\r\n{}\r\n", " ".repeat(first)).as_bytes()).unwrap();
+    stream.set_nonblocking(true).unwrap();
+    stream
+}
+
+/// Adds a byte to each body now and then, until all are answered, and gives the statuses.
+fn trickle(mut streams: Vec<TcpStream>) -> Vec<String> {
+    let (mut statuses, mut line) = (Vec::new(), [0; 12]);
+    until("the tricklers to be dropped", || {
+        streams.retain(|mut stream| match stream.read(&mut line) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => stream.write_all(b"1\r\n \r\n").is_ok(),
+            read => {
+                statuses.push(String::from_utf8_lossy(&line[..read.unwrap()]).replace("HTTP/1.1 ", ""));
+                false
+            }
+        });
+        streams.is_empty()
+    });
+    statuses
+}
+
+#[test]
+fn senders_that_trickle_chunks_are_dropped_and_keep_nobody_out() {
+    let site = Site::start("api");
+    let form = "{ signature = 'standard_webhooks', id = '/id', rules = [{ when = {}, status = 'confirmed' }] }";
+    let settings = format!("callback_secret = '{}'\ncallback = {form}", WebhookKey(1).secret());
+    site.lab.route("events", &site.provider.url, &settings);
+    site.process.kill();
+    let site = Site { process: site.lab.start("api"), ..site };
+    let before = site.process.peak_mib();
+    // More than there are places for slow bodies. One in four has sent enough to be given room.
+    let callers = [("bob", "/v1/intents"), ("nobody", "/v1/evidence/events"), ("nobody", "/v1/evidence/chat")];
+    let streams = (0..360).map(|number| {
+        let (token, path) = callers[number % 3];
+        trickler(&site, token, path, if number % 4 == 0 && !path.ends_with("chat") { 70_000 } else { 1 })
+    });
+    let streams = streams.collect();
+    scope(|scope| {
+        let tricklers = scope.spawn(|| trickle(streams));
+        let large = json!({ "route": "chat", "payload": "x".repeat(MIB) }).to_string();
+        site.send("bob", body_for("intents"));
+        site.send("bob", &large);
+        let event = json!({ "id": NO_SUCH_ID, "padding": "x".repeat(MIB) });
+        assert_eq!(site.api.callback("events", WebhookKey(1), 0, &event).send().unwrap().status(), 200);
+
+        // A slow link that keeps the pace, while the tricklers have every place.
+        let mut stream = TcpStream::connect(site.api.url.trim_start_matches("http://")).unwrap();
+        stream.write_all(&head("host", "/v1/intents", &format!("content-length: {}", large.len()))).unwrap();
+        for part in large.as_bytes().chunks(MIB / 8) {
+            stream.write_all(part).unwrap();
+            sleep(Duration::from_millis(200));
+        }
+        let mut line = [0; 12];
+        stream.read_exact(&mut line).unwrap();
+        assert_eq!(String::from_utf8_lossy(&line), "HTTP/1.1 201");
+        assert_eq!(tricklers.join().unwrap(), ["408"; 360]);
+    });
+    let grown = site.process.peak_mib() - before;
+    assert!(grown < 80, "360 tricklers took {grown} MiB");
 }

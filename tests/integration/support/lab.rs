@@ -37,6 +37,8 @@ pub struct Lab {
     folder: TempDir,
     config: Mutex<Table>,
     routes: Mutex<BTreeSet<String>>,
+    /// Every `[databases.NAME]` that it has had, since each has queues.
+    databases: Mutex<BTreeSet<String>>,
     users: Mutex<Vec<String>>,
     program: Mutex<PathBuf>,
     environment: Mutex<Vec<(String, String)>>,
@@ -112,6 +114,7 @@ impl Lab {
             admin_url,
             config: Mutex::default(),
             routes: Mutex::default(),
+            databases: Mutex::default(),
             users: Mutex::default(),
             program: Mutex::new(env!("CARGO_BIN_EXE_sendproof").into()),
             environment: Mutex::default(),
@@ -177,6 +180,8 @@ impl Lab {
             Some(value) => table.insert(last.into(), value),
             None => table.remove(last),
         };
+        let named = config.get("databases").and_then(Value::as_table).into_iter().flat_map(Table::keys);
+        self.databases.lock().unwrap().extend(named.cloned());
         self.write("sendproof.toml", &config.to_string());
     }
 
@@ -285,9 +290,7 @@ impl Lab {
         let broker = self.broker();
         for route in self.routes.lock().unwrap().iter() {
             broker.delete(&self.queue(route));
-            for database in
-                self.config.lock().unwrap().get("databases").and_then(Value::as_table).into_iter().flat_map(Table::keys)
-            {
+            for database in self.databases.lock().unwrap().iter() {
                 broker.delete(&format!("{}.{database}", self.queue(route)));
             }
         }

@@ -3,6 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Output};
+use std::time::Duration;
 
 use tempfile::TempDir;
 use url::Url;
@@ -63,6 +64,21 @@ impl Server {
     #[track_caller]
     pub fn crash(&self) {
         self.control(&["crash"]);
+    }
+
+    /// Stops every process of a running PostgreSQL for that long. Its connections stay open.
+    pub fn freeze_for(&self, span: Duration) {
+        let pid_file = fs::read_to_string(self.folder.path().join("data/postmaster.pid")).unwrap();
+        let postmaster = pid_file.lines().next().unwrap();
+        // A backend may have ended since it was listed.
+        let signal = |name: &str, ids: &str| Command::new("sh").args(["-c", &format!("kill -s {name} {ids}")]).output();
+        assert!(signal("STOP", postmaster).unwrap().status.success());
+        let children = fs::read_to_string(format!("/proc/{postmaster}/task/{postmaster}/children"));
+        let all = format!("{postmaster} {}", children.as_deref().unwrap_or_default());
+        signal("STOP", &all).unwrap();
+        std::thread::sleep(span);
+        signal("CONT", &all).unwrap();
+        children.expect("the list of its children");
     }
 
     /// A stopped copy of a running PostgreSQL, made by `pg_basebackup`. `signal` is `recovery` or `standby`.
