@@ -200,6 +200,7 @@ fn the_schema_has_every_setting_that_the_binary_has() {
         ("[broker]", &sections["broker"]["properties"]),
         ("[retention]", &sections["retention"]["properties"]),
         ("[api]", &sections["api"]["properties"]),
+        ("[api.oidc]", &sections["api"]["properties"]["oidc"]["properties"]),
         ("[[api.tokens]]", &sections["api"]["properties"]["tokens"]["items"]["properties"]),
         ("[routes.orders]", &schema["definitions"]["route"]["properties"]),
     ] {

@@ -57,7 +57,7 @@ fn a_lost_reply_fires_the_alert_until_it_is_resolved() {
     prometheus.wait_for(r#"sendproof_intents{route="orders", state="unresolved"}"#, &[1.0, 1.0]);
     prometheus.wait_for_alerts(&["SendproofIntentsUnresolved: Route orders has 1 unresolved."]);
     prometheus.wait_for(&panel("Unresolved intents"), &[1.0]);
-    prometheus.wait_for(&format!("{} > bool 0", panel("Oldest unresolved")), &[1.0]);
+    prometheus.wait_for(&format!("({}) > bool 0", panel("Oldest unresolved")), &[1.0]);
 
     lab.cli(&format!("resolve {} --as acknowledged --evidence 'their log has it'", sent.id));
     prometheus.wait_for(&panel("Oldest unresolved"), &[0.0]);
@@ -103,13 +103,20 @@ fn every_shipped_query_evaluates_against_series_that_a_healthy_fleet_has() {
     let (lab, provider) = (Lab::new(), Provider::accepting());
     lab.route("orders", &provider.url, "");
     lab.webhooks_route("hooks");
+    lab.set_toml("routes.hooks.allow_http", "true");
+    lab.set_toml("routes.hooks.allow_networks", "['127.0.0.1/32']");
+    lab.cli(&format!("endpoints add hooks --tenant acme --url {}", provider.url));
     let prometheus = Prometheus::scraping(&["relay", "worker"].map(|role| lab.start(role)));
     let (panels, rules) = (dashboard_queries(), prometheus.rules());
     assert!(!panels.is_empty() && !rules.is_empty());
 
     for (title, query) in &panels {
-        // Rates need traffic between two scrapes.
-        let look = || (lab.send("orders", "an order"), prometheus.values(query)).1;
+        // Rates need traffic between two scrapes, and an idle route's quantile is not a number.
+        let look = || {
+            lab.send("orders", "an order");
+            lab.connect().execute("select sendproof.publish('hooks', 'acme', 'order.paid', '{}')");
+            prometheus.values(query)
+        };
         watch(&format!("numbers in {title}: {query}"), PATIENCE, look, |seen| {
             !seen.is_empty() && seen.iter().all(|value| value.is_finite())
         });
