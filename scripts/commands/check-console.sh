@@ -1,9 +1,10 @@
 # shellcheck shell=bash
 # Drive the console in headless Chromium; a folder as the argument receives screenshots of every page
-source scripts/tools.sh
+source scripts/languages.sh
 
 have chromium || exclusively install debian_install chromium
 have chromedriver || exclusively install debian_install chromium-driver
+need_node_packages tests/browser
 if (($# > 0)); then
   mkdir -p "$1"
   DEV_SCREENSHOTS=$(realpath "$1")

@@ -15,5 +15,7 @@ need_python_packages
 ruff format --no-cache --check --exclude '*.md'
 ruff check --no-cache
 mypy --strict --cache-dir target/mypy clients/python/src/sendproof examples/shop/shop.py examples/receiver.py
-need_node_packages benches/peer
-npm --prefix benches/peer run --silent lint
+for package in benches/peer tests/browser; do
+  need_node_packages "$package"
+  npm --prefix "$package" run --silent lint
+done

@@ -36,6 +36,7 @@ struct Shared {
     databases: Databases,
     callbacks: Callbacks,
     tokens: Tokens,
+    oidc: Option<console::Oidc>,
     routes: Vec<String>,
     /// Those of them that set `repeats`.
     routes_with_repeats: BTreeSet<String>,
@@ -60,6 +61,7 @@ pub(crate) fn router(config: &Config, databases: Databases, lasting: &Arc<Lastin
     let with_repeats = config.routes.iter().filter(|(_, route)| route.rules().repeats.is_some());
     let shared = Shared {
         tokens: Tokens::new(config, &databases)?,
+        oidc: console::Oidc::new(config)?,
         callbacks: Callbacks::new(config)?,
         routes: config.routes.keys().cloned().collect(),
         routes_with_repeats: with_repeats.map(|(name, _)| name.clone()).collect(),

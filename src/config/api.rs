@@ -6,7 +6,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use serde::Deserialize;
 
 use super::source::Source;
-use super::{ConfigError, Secret, limits};
+use super::{ConfigError, Oidc, Secret, limits};
 use crate::decision::codes;
 
 codes! {
@@ -27,11 +27,12 @@ pub(crate) struct Api {
     /// Where providers reach this listener.
     pub public_url: Option<String>,
     pub tokens: Vec<Token>,
+    pub oidc: Option<Oidc>,
 }
 
 impl Default for Api {
     fn default() -> Self {
-        Self { listen: (Ipv4Addr::LOCALHOST, 8464).into(), public_url: None, tokens: Vec::new() }
+        Self { listen: (Ipv4Addr::LOCALHOST, 8464).into(), public_url: None, tokens: Vec::new(), oidc: None }
     }
 }
 
@@ -65,6 +66,9 @@ impl Api {
             let problem = "must be like https://outbox.example.com, with no credentials or query";
             *text =
                 url.ok_or_else(|| source.error("api.public_url", problem))?.as_str().trim_end_matches('/').to_owned();
+        }
+        if let Some(oidc) = &mut self.oidc {
+            oidc.anchor(source, self.public_url.as_deref())?;
         }
         let mut names = BTreeSet::new();
         for (number, token) in (1..).zip(&mut self.tokens) {

@@ -72,6 +72,20 @@ impl Caller {
         Ok(Self { databases, name, role, sender, tenant, routes, scope, named_routes })
     }
 
+    /// Someone whom an OIDC issuer vouches for. Names change hands, so the subject goes on the record too.
+    pub fn person(databases: &Databases, name: String, subject: &str, role: Role) -> Self {
+        Self {
+            databases: databases.acting_as(&format!("user {name} ({subject})"), role == Role::Witness),
+            name,
+            role,
+            sender: None,
+            tenant: None,
+            routes: None,
+            scope: None,
+            named_routes: Arc::default(),
+        }
+    }
+
     /// A host on one route, for a process that has the database's own credentials.
     pub fn host(databases: Databases, route: &str, sender: Option<String>) -> Self {
         let (name, routes) = (Role::Host.to_string(), Some(vec![route.to_owned()]));

@@ -5,6 +5,8 @@ mod endpoints;
 mod guard;
 mod inbox;
 mod intent;
+mod issuer;
+mod oidc;
 mod overview;
 mod page;
 mod pausing;
@@ -17,6 +19,7 @@ use std::sync::Arc;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::{get, post};
 use axum::{Router, middleware};
+pub(super) use oidc::Oidc;
 
 use super::Shared;
 use super::html::{fields, words};
@@ -31,6 +34,8 @@ pub(super) fn router() -> Router<Arc<Shared>> {
         .route("/act", post(acting::act))
         .route("/switch", get(pausing::review).post(pausing::switch))
         .route("/sign-in", get(session::ask).post(session::sign_in))
+        .route(oidc::START_PATH, get(oidc::start))
+        .route(oidc::CALLBACK_PATH, get(oidc::callback))
         .route("/sign-out", post(session::sign_out))
         .route("/console.css", get(([(CONTENT_TYPE, "text/css; charset=utf-8")], include_str!("console.css"))))
         .route("/icon.svg", get(([(CONTENT_TYPE, "image/svg+xml")], include_str!("icon.svg"))))

@@ -1,5 +1,5 @@
 //! Signing in. A session is a cookie that is signed with its token, so any replica can check it with no store,
-//! and it ends when the token changes.
+//! and it ends when the token changes. [`super::oidc`] makes the sessions of people.
 
 use std::sync::Arc;
 
@@ -21,8 +21,8 @@ use crate::api::body::read_body;
 use crate::api::tokens::Tokens;
 use crate::operations::Caller;
 
-const COOKIE: &str = "sendproof_session";
-const LIFETIME_SECONDS: i64 = 12 * 3600;
+pub(super) const COOKIE: &str = "sendproof_session";
+pub(super) const LIFETIME_SECONDS: i64 = 12 * 3600;
 const SIGN_IN_BYTES: usize = 64 * 1024;
 /// Holds the largest selection.
 const FORM_BYTES: usize = 1024 * 1024;
@@ -42,6 +42,10 @@ pub(super) struct Visit {
 pub(super) struct Posted(pub Visit, pub Fields);
 
 impl Visit {
+    pub fn new(caller: Caller, proof: String) -> Self {
+        Self { caller, proof, has_endpoints: false, unreachable: Vec::new() }
+    }
+
     /// For a page that lists: it keeps to the `database` that the fields name, or else to those that answer.
     pub async fn narrowed(self, fields: &Fields) -> Result<Self, Trouble> {
         let (caller, unreachable) = self.caller.in_database(fields.text("database").as_deref())?.in_reachable().await?;
@@ -53,7 +57,7 @@ fn sign(key: &hmac::Key, purpose: &str, caller: &Caller, claim: &str) -> String 
     hex::encode(hmac::sign(key, format!("sendproof console {purpose}\n{}\n{claim}", caller.name).as_bytes()))
 }
 
-fn same(one: &str, other: &str) -> bool {
+pub(super) fn same(one: &str, other: &str) -> bool {
     verify_slices_are_equal(one.as_bytes(), other.as_bytes()).is_ok()
 }
 
@@ -70,23 +74,24 @@ fn resume(tokens: &Tokens, cookie: &str) -> Option<Visit> {
     claim.split_once('.')?.0.parse().ok().filter(|&expiry: &i64| expiry > Utc::now().timestamp())?;
     let (caller, key) =
         tokens.signing_keys().find(|(caller, key)| same(&sign(key, "session", caller, claim), signature))?;
-    Some(Visit {
-        caller: caller.clone(),
-        proof: sign(&key, "form", caller, claim),
-        has_endpoints: false,
-        unreachable: Vec::new(),
-    })
+    Some(Visit::new(caller.clone(), sign(&key, "form", caller, claim)))
+}
+
+/// The values of the request's cookies of that name.
+pub(super) fn cookies(headers: &HeaderMap, name: &str) -> Vec<String> {
+    // Other applications on the host may set cookies that are not ASCII.
+    let lines = headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
+    let all = lines.collect::<Vec<_>>().join(";");
+    all.split(';').filter_map(|cookie| cookie.trim().strip_prefix(name)?.strip_prefix('=')).map(String::from).collect()
 }
 
 impl FromRequestParts<Arc<Shared>> for Visit {
     type Rejection = Redirect;
 
     async fn from_request_parts(parts: &mut Parts, shared: &Arc<Shared>) -> Result<Self, Redirect> {
-        // Other applications on the host may set cookies that are not ASCII.
-        let lines = parts.headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
-        let cookies = lines.collect::<Vec<_>>().join(";");
-        let mut ours = cookies.split(';').filter_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='));
-        let visit = ours.find_map(|cookie| resume(&shared.tokens, cookie));
+        let visit = cookies(&parts.headers, COOKIE).iter().find_map(|cookie| {
+            resume(&shared.tokens, cookie).or_else(|| shared.oidc.as_ref()?.resume(&shared.databases, cookie))
+        });
         visit.map(|visit| Self { has_endpoints: !shared.webhooks.is_empty(), ..visit }).ok_or_else(|| {
             let wanted = parts.uri.path_and_query().filter(|path| parts.method.is_safe() && path.as_str() != "/");
             Redirect::to(&link("/sign-in", &[("next", wanted.map_or("", |path| path.as_str()))]))
@@ -112,41 +117,60 @@ impl FromRequest<Arc<Shared>> for Posted {
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
-struct SignIn {
-    next: String,
-    was_refused: bool,
+struct SignIn<'a> {
+    next: &'a str,
+    notice: Option<&'a str>,
+    oidc_url: Option<String>,
+    takes_tokens: bool,
+}
+
+impl<'a> SignIn<'a> {
+    fn new(shared: &Shared, next: &'a str, notice: Option<&'a str>) -> Self {
+        let oidc_url = shared.oidc.as_ref().map(|oidc| oidc.start_url(next));
+        let takes_tokens = oidc_url.is_none() || shared.tokens.signing_keys().next().is_some();
+        Self { next, notice, oidc_url, takes_tokens }
+    }
+}
+
+/// The sign-in page again, saying what went wrong.
+pub(super) fn refuse(shared: &Shared, status: StatusCode, next: &str, notice: &str) -> Response {
+    render(status, &SignIn::new(shared, next, Some(notice)))
 }
 
 /// Only a path of this site: browsers read `//host` and `/\host` as another.
-fn next_page(fields: &Fields) -> String {
+pub(super) fn next_page(fields: &Fields) -> String {
     let is_plain = |path: &str| path.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
     let is_ours = |path: &String| path.starts_with('/') && !path.starts_with("//") && is_plain(path);
     fields.text("next").filter(is_ours).unwrap_or("/".into())
 }
 
-pub(super) async fn ask(query: Fields) -> Response {
-    render(StatusCode::OK, &SignIn { next: next_page(&query), was_refused: false })
+pub(super) async fn ask(State(shared): State<Arc<Shared>>, query: Fields) -> Response {
+    render(StatusCode::OK, &SignIn::new(&shared, &next_page(&query), None))
 }
 
 pub(super) async fn sign_in(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: Body) -> Page {
     let fields = Fields::read(&read_body(body, SIGN_IN_BYTES).await?);
     let next = next_page(&fields);
     Ok(match begin(&shared.tokens, fields.text("token").unwrap_or_default().trim()) {
-        Some(session) => set_cookie(&headers, &session, LIFETIME_SECONDS, &next),
-        None => render(StatusCode::FORBIDDEN, &SignIn { next, was_refused: true }),
+        Some(session) => set_session(&headers, &session, LIFETIME_SECONDS, &next),
+        None => refuse(&shared, StatusCode::FORBIDDEN, &next, "That token is not known here."),
     })
 }
 
 pub(super) async fn sign_out(headers: HeaderMap, _: Posted) -> Response {
-    set_cookie(&headers, "", 0, "/sign-in")
+    set_session(&headers, "", 0, "/sign-in")
 }
 
 /// The browser's `Origin` tells whether it uses TLS, whatever proxies stand between.
-fn set_cookie(headers: &HeaderMap, value: &str, seconds: i64, next: &str) -> Response {
+fn set_session(headers: &HeaderMap, value: &str, seconds: i64, next: &str) -> Response {
     let uses_tls = headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https://"));
+    ([(header::SET_COOKIE, set_cookie(COOKIE, value, seconds, uses_tls))], Redirect::to(next)).into_response()
+}
+
+/// The value of a `Set-Cookie` header.
+pub(super) fn set_cookie(name: &str, value: &str, seconds: i64, uses_tls: bool) -> String {
     let secure = if uses_tls { "; Secure" } else { "" };
-    let cookie = format!("{COOKIE}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax{secure}");
-    ([(header::SET_COOKIE, cookie)], Redirect::to(next)).into_response()
+    format!("{name}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax{secure}")
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 mod actions;
 mod browser;
+mod oidc;
 mod pages;
 mod portal;
 mod sessions;
