@@ -199,8 +199,11 @@ async fn send_test_event(
     Call(caller, ()): Call,
     State(shared): State<Arc<Shared>>,
     Segment((route, id)): Segment<(String, Uuid)>,
+    body: Body,
 ) -> Result<(StatusCode, Json<TestEvent>), Problem> {
-    Ok((StatusCode::CREATED, Json(TestEvent { id: endpoints(&caller, &shared, &route)?.send_test(id).await? })))
+    let endpoints = endpoints(&caller, &shared, &route)?;
+    read_body(body, SMALL_BYTES).await?;
+    Ok((StatusCode::CREATED, Json(TestEvent { id: endpoints.send_test(id).await? })))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -233,6 +236,7 @@ async fn make_portal_link(
     Segment(route): Segment<String>,
     body: Body,
 ) -> Result<(StatusCode, Json<PortalLink>), Problem> {
+    caller.need(Right::ManageEndpoints)?;
     let NewPortalLink { tenant, expires_in, database } = read(body).await?;
     let endpoints = endpoints(&caller.in_database(database.as_deref())?, &shared, &route)?;
     let (path, expires_at) = endpoints.portal_link(tenant, expires_in)?;

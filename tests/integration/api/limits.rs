@@ -25,6 +25,14 @@ fn head(token: &str, path: &str, framing: &str) -> Vec<u8> {
     format!("POST {path} HTTP/1.1\r\nhost: test\r\nauthorization: Bearer {}\r\n{framing}\r\n\r\n", secret(token)).into()
 }
 
+/// An API that has been started again after this change to its configuration.
+fn site_with(change: impl FnOnce(&Site)) -> Site {
+    let site = Site::start("api");
+    site.process.kill();
+    change(&site);
+    Site { process: site.lab.start("api"), ..site }
+}
+
 #[test]
 fn bad_input_is_refused_by_name_and_counted_under_fixed_labels() {
     let site = Site::start("api");
@@ -70,9 +78,9 @@ fn bad_input_is_refused_by_name_and_counted_under_fixed_labels() {
 
 #[test]
 fn the_token_the_role_and_the_length_are_judged_before_the_body_comes() {
-    let site = Site::start("api");
+    let site = site_with(|site| site.lab.webhooks_route("hooks"));
     for (_, pattern) in site.endpoints().into_iter().filter(|(method, _)| method == Method::POST) {
-        let path = pattern.replace("{id}", NO_SUCH_ID).replace("{route}", "chat");
+        let path = pattern.replace("{id}", NO_SUCH_ID).replace("{route}", "hooks");
         for (token, length, status) in [("stranger", 9, "401"), ("viewer", 9, "403"), ("operator", 8 * MIB + 1, "413")]
         {
             assert_eq!(
@@ -136,12 +144,9 @@ fn trickle(mut streams: Vec<TcpStream>) -> Vec<String> {
 
 #[test]
 fn senders_that_trickle_chunks_are_dropped_and_keep_nobody_out() {
-    let site = Site::start("api");
     let form = "{ signature = 'standard_webhooks', id = '/id', rules = [{ when = {}, status = 'confirmed' }] }";
     let settings = format!("callback_secret = '{}'\ncallback = {form}", WebhookKey(1).secret());
-    site.lab.route("events", &site.provider.url, &settings);
-    site.process.kill();
-    let site = Site { process: site.lab.start("api"), ..site };
+    let site = site_with(|site| site.lab.route("events", &site.provider.url, &settings));
     let before = site.process.peak_mib();
     // More than there are places for slow bodies. One in four has sent enough to be given room.
     let callers = [("bob", "/v1/intents"), ("nobody", "/v1/evidence/events"), ("nobody", "/v1/evidence/chat")];

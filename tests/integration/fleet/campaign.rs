@@ -152,7 +152,8 @@ fn one_is_crashed_one_frozen_and_one_restored() {
         "\n| fault | healthy databases | intents | median | p99 | longest |\n| --- | --- | --- | --- | --- | --- |"
     );
     for (struck, fault) in hosts.iter().zip(faults) {
-        for (when, span) in [("before", fault.start - SPELL..fault.start), ("during", fault)] {
+        // In the first half of a calm, the last fault's database is still catching up.
+        for (when, span) in [("before", fault.start - SPELL / 2..fault.start), ("during", fault)] {
             let healthy = hosts.iter().filter(|host| host.name != struck.name);
             let mut delays: Vec<_> = (healthy.flat_map(|host| host.committed.lock().unwrap().clone()))
                 .filter(|(_, at)| span.contains(at))
