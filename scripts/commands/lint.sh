@@ -5,6 +5,8 @@ source scripts/languages.sh
 need_rust
 need shellcheck shellcheck shellcheck
 shellcheck --external-sources dev .ci/run scripts/*.sh scripts/commands/*.sh deploy/image/*.sh
+need actionlint actionlint
+actionlint
 cargo fmt --check
 cargo clippy --locked --all-targets -- -D warnings
 RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --lib

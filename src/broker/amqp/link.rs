@@ -46,12 +46,22 @@ impl Dialer {
         }
         self.trouble.check()?;
         // Registered here, so that a process reports only the roles that it plays.
-        self.connected = metrics::gauge!("sendproof_broker_connected", "role" => self.role);
+        let register = || metrics::gauge!("sendproof_broker_connected", "role" => self.role);
+        // The workers of all databases share one connection, whichever of them dials.
+        self.connected =
+            if self.role == "worker" { crate::telemetry::with_database(None, register) } else { register() };
         let link = Link::open(&self.server, self.role).await.inspect_err(|error| self.trouble.record(error))?;
         self.trouble.clear();
         self.connected.set(1);
         tracing::info!(broker = self.server.describe(), role = self.role, "connected to the broker");
         Ok(Arc::clone(self.link.insert(Arc::new(link))))
+    }
+}
+
+/// A reload may have removed its database, and a gauge cannot be taken back.
+impl Drop for Dialer {
+    fn drop(&mut self) {
+        self.connected.set(f64::NAN);
     }
 }
 
