@@ -1,5 +1,6 @@
 //! The benchmark behind `./dev bench`. docs/performance.md gives the method.
 
+mod console;
 mod databases;
 mod drain;
 mod endpoints;

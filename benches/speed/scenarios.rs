@@ -11,8 +11,8 @@ use crate::report::{Report, grouped};
 use crate::sink::{Nginx, Recorder, Sink};
 use crate::site::{Intents, Site};
 use crate::{
-    Options, databases, endpoints, export, host, idle, latency, life, median, peer, quantile, steady, until, upgrade,
-    waiters,
+    Options, console, databases, endpoints, export, host, idle, latency, life, median, peer, quantile, steady, until,
+    upgrade, waiters,
 };
 
 const USUAL: u64 = 100_000;
@@ -31,6 +31,8 @@ pub enum Scenario {
     Export,
     /// 1,000,000 closed intents, and a drain of a tenth as many
     Closed,
+    /// 1,000,000 closed intents and some open ones, and the console's slowest page
+    Console,
     /// 1,000,000 that are not yet due, and a drain of a tenth as many
     Scheduled,
     /// 1,000,000 that wait on one ordering key, and a drain of a tenth as many
@@ -97,6 +99,7 @@ impl Scenario {
             | Self::Life
             | Self::Disk => USUAL,
             Self::Backlog
+            | Self::Console
             | Self::Export
             | Self::Closed
             | Self::Scheduled
@@ -139,7 +142,10 @@ impl<'a> Bench<'a> {
         let options = self.options;
         let (usual, million) = (Drain::of(options.count(USUAL)), options.count(MILLION));
         let size = options.count(scenario.full_size());
-        let worked_off = self.worked_off.take().filter(|_| matches!(scenario, Scenario::Export | Scenario::Closed));
+        let worked_off = self
+            .worked_off
+            .take()
+            .filter(|_| matches!(scenario, Scenario::Export | Scenario::Closed | Scenario::Console));
         match scenario {
             Scenario::Drain => self.beside_peer(usual)?,
             Scenario::Backlog => {
@@ -154,15 +160,22 @@ impl<'a> Bench<'a> {
                 self.worked_off = Some(site);
             }
             Scenario::Closed => {
-                let site = worked_off.map_or_else(|| closed(options, million), Ok)?;
-                self.beside("closed", site)?;
+                let mut site = worked_off.map_or_else(|| closed(options, million), Ok)?;
+                self.beside("closed", &mut site)?;
+                self.worked_off = Some(site);
+            }
+            Scenario::Console => {
+                let mut site = worked_off.map_or_else(|| closed(options, million), Ok)?;
+                let (page, seconds) = console::slowest_page(&mut site, million)?;
+                let what = format!("The console beside {} records", grouped(million as f64));
+                self.report.row(&what, &format!("{seconds:.2} s for its slowest page, {page}"));
             }
             Scenario::Scheduled => {
                 let mut site = Site::migrated(options)?;
                 site.load(Intents { not_before: NEXT_MONTH, ..Intents::due(million) })?;
-                self.beside("scheduled", site)?;
+                self.beside("scheduled", &mut site)?;
             }
-            Scenario::Blocked => self.beside("blocked", blocked(options, million)?)?,
+            Scenario::Blocked => self.beside("blocked", &mut blocked(options, million)?)?,
             Scenario::Snapshot => {
                 let drain = Drain { old_snapshot: true, ..Drain::of(size) };
                 let what = format!("Drain of {} under an old snapshot", grouped(drain.intents.count as f64));
@@ -180,7 +193,7 @@ impl<'a> Bench<'a> {
             Scenario::ScheduledTenants => {
                 let mut site = Site::migrated(options)?;
                 site.load(Intents { not_before: NEXT_MONTH, tenants: Some(size), ..Intents::due(size) })?;
-                self.beside("scheduled tenants", site)?;
+                self.beside("scheduled tenants", &mut site)?;
             }
             Scenario::Repeats => self.with_setting("Drain with `repeats`", "repeats = { within = '1h' }")?,
             Scenario::Rate => self.with_setting("Drain under a rate never reached", "rate = '1000000/s'")?,
@@ -293,9 +306,9 @@ impl<'a> Bench<'a> {
         Ok(())
     }
 
-    fn beside(&mut self, kind: &str, mut site: Site) -> Result<()> {
+    fn beside(&mut self, kind: &str, site: &mut Site) -> Result<()> {
         let what = format!("Drain beside {} {kind}", grouped(self.options.count(MILLION) as f64));
-        self.compare(&what, Drain { scraped: true, ..Drain::of(self.options.count(USUAL)) }, &mut site)
+        self.compare(&what, Drain { scraped: true, ..Drain::of(self.options.count(USUAL)) }, site)
     }
 
     fn with_setting(&mut self, what: &str, setting: &'static str) -> Result<()> {

@@ -71,5 +71,7 @@ pub(crate) fn router(config: &Config, databases: Databases, lasting: &Arc<Lastin
         databases,
     };
     let router = paths::router().merge(mcp::router()).merge(console::router()).merge(portal::router());
-    Ok(replies::finish(router.with_state(Arc::new(shared))))
+    let shared = Arc::new(shared);
+    let framing = axum::middleware::from_fn_with_state(Arc::clone(&shared), console::frame_errors);
+    Ok(replies::finish(router.with_state(shared)).layer(framing))
 }

@@ -2,6 +2,8 @@
 
 use super::{Draft, Reason, RepeatRole, Replay, RuleError, Stage, State, Step, Time, Turn, ensure, policy};
 
+pub(crate) const REPLAY_ORDERED: &str = "a replay is ordered, and the risk of a duplicate accepted";
+
 impl Draft<'_> {
     fn wrong_state(&self, needs: &'static str, verb: &'static str) -> RuleError {
         RuleError::WrongState { state: self.record.state(), needs, verb }
@@ -77,6 +79,6 @@ impl Draft<'_> {
         ensure(self.record.terms.has_payload, RuleError::PayloadErased)?;
         ensure(!replay.as_ref().is_some_and(|replay| replay.is_ordered), RuleError::Unchanged)?;
         *replay = Some(Replay { at: self.now, is_ordered: true, parked_on: None });
-        Ok(Step::by("operator", Some("a replay is ordered, and the risk of a duplicate accepted")))
+        Ok(Step::by("operator", Some(REPLAY_ORDERED)))
     }
 }

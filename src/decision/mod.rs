@@ -26,6 +26,7 @@ mod verdict;
 mod wait_key;
 mod waiting;
 
+pub(crate) use actions::REPLAY_ORDERED;
 pub(crate) use attempt::GRACE;
 pub(crate) use changes::{Applied, Change, Changes, HistoryRow};
 pub(crate) use event::{AttemptResult, Event, Evidence, RuleError, Source};

@@ -1,6 +1,6 @@
 //! Applies an action to one intent or to many.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Serialize;
 use utoipa::{IntoParams, ToSchema};
@@ -47,6 +47,9 @@ pub(crate) struct Report {
     pub refused: usize,
     /// The first hundred of each kind.
     pub results: Vec<Item>,
+    /// How many of those that it changes it leaves in each state.
+    #[serde(skip)]
+    pub outcomes: BTreeMap<State, usize>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -73,6 +76,9 @@ impl Item {
 
 impl Report {
     pub(super) fn note(&mut self, item: Item) {
+        if let (Effect::Recorded | Effect::Contradiction, Some(state)) = (item.result, item.state) {
+            *self.outcomes.entry(state).or_default() += 1;
+        }
         let count = match item.result {
             Effect::Recorded => &mut self.recorded,
             Effect::Unchanged => &mut self.unchanged,

@@ -6,8 +6,8 @@ use std::time::Duration;
 use utoipa::ToSchema;
 
 use super::Failure;
-use crate::decision::{Event, Evidence, Reason, Source, State, Status, Time, codes};
-use crate::store::Filter;
+use crate::decision::{Event, Evidence, REPLAY_ORDERED, Reason, Source, State, Status, Time, codes};
+use crate::store::{Filter, OwnStep};
 
 /// The same limits as `sendproof.resolve`.
 const EVIDENCE_BYTES: usize = 4096;
@@ -84,6 +84,23 @@ impl Action {
             filter.reasons = Reason::AWAITING_APPROVAL.iter().map(Reason::to_string).collect();
         }
         filter
+    }
+
+    /// Whether this is the step that it writes.
+    pub(super) fn leaves(&self, step: &OwnStep) -> bool {
+        let (source, evidence) = (step.source.as_deref(), step.evidence.as_deref().unwrap_or_default());
+        match self {
+            Self::Resolve(resolution) => {
+                evidence == resolution.evidence
+                    && step.verdict.as_deref().unwrap_or("abandoned") == resolution.finding.as_str()
+            }
+            Self::Retry => step.reason == Reason::REOPENED.as_str(),
+            Self::Release => step.reason == Reason::RELEASED.as_str(),
+            Self::Cancel => step.reason == Reason::REQUESTED.as_str() && source == Some("host"),
+            Self::Approve(_) | Self::ApproveUntil(_) => source == Some("approver"),
+            Self::Replay => evidence == REPLAY_ORDERED,
+            Self::Erase => false,
+        }
     }
 
     pub(super) fn event(&self, now: Time, source: Source) -> Result<Event, Failure> {

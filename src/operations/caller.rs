@@ -3,6 +3,7 @@
 //! An intent beyond a token's sender, tenant or routes is treated as one that does not exist.
 
 mod acting;
+mod browsing;
 mod endpoints;
 mod following;
 mod sending;

@@ -21,7 +21,7 @@ mod switching;
 mod waiters;
 mod warning;
 
-pub(crate) use self::csv::{read_csv, write_csv};
+pub(crate) use self::csv::{Row, read_csv, write_csv};
 pub(crate) use act::{Effect, Guards, Item, Report, act};
 pub(crate) use action::{Action, Attempts, Finding, Resolution, is_receipt};
 pub(crate) use audit::verify;

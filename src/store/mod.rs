@@ -16,6 +16,7 @@ macro_rules! args {
 
 mod actions;
 mod audit;
+mod browsing;
 mod columns;
 mod counts;
 mod dependents;
@@ -48,6 +49,7 @@ use std::sync::Arc;
 
 pub(crate) use actions::Order;
 pub(crate) use audit::Verified;
+pub(crate) use browsing::{DoubtGroup, Listing, OwnStep};
 pub(crate) use counts::{Closings, RouteRow, StateCount};
 pub(crate) use due::{Chore, Wakeup};
 pub(crate) use endpoints::{DeliveryFilter, EndpointCount, EndpointFilter, NewEvent, Published};

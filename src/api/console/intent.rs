@@ -7,12 +7,11 @@ use axum::http::StatusCode;
 use futures_util::try_join;
 use uuid::Uuid;
 
-use super::fields::Fields;
 use super::page::{Page, Trouble, render};
 use super::session::Visit;
 use super::verb::{Offer, Verb};
 use super::words;
-use crate::operations::{Action, Detail, Explanation, Mark, Right};
+use crate::operations::{Action, Detail, Explanation, Finding, Mark, Right};
 use crate::store::{Content, IntentView, StepView};
 
 #[derive(Template)]
@@ -25,7 +24,6 @@ struct IntentPage {
     verbs: Vec<Verb>,
     offer: Offer,
     content: Option<Content>,
-    notice: Option<String>,
 }
 
 impl IntentPage {
@@ -77,7 +75,7 @@ impl IntentPage {
     }
 }
 
-pub(super) async fn show(visit: Visit, id: Result<Path<Uuid>, PathRejection>, query: Fields) -> Page {
+pub(super) async fn show(visit: Visit, id: Result<Path<Uuid>, PathRejection>) -> Page {
     let Path(id) = id.map_err(|_| Trouble::new(StatusCode::NOT_FOUND, "that is not the id of an intent"))?;
     let caller = &visit.caller;
     // Read first, so that the step which the forms name is never later than anything shown.
@@ -91,6 +89,5 @@ pub(super) async fn show(visit: Visit, id: Result<Path<Uuid>, PathRejection>, qu
         _ => None,
     });
     let offer = Offer { findings: findings.collect(), doubts: choices.doubts, takes_receipt: true };
-    let notice = Verb::notice(&query)?;
-    Ok(render(StatusCode::OK, &IntentPage { visit, intent, history, explanation, verbs, offer, content, notice }))
+    Ok(render(StatusCode::OK, &IntentPage { visit, intent, history, explanation, verbs, offer, content }))
 }

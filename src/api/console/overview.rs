@@ -9,9 +9,9 @@ use axum::response::{IntoResponse, Redirect};
 use futures_util::try_join;
 
 use super::fields::{Fields, invalid, link};
-use super::inbox::View;
 use super::page::{Page, render};
 use super::plot::Plot;
+use super::selection::View;
 use super::session::Visit;
 use super::words::{self, Count};
 use crate::decision::State;
@@ -49,7 +49,19 @@ pub(super) fn count(status: &RouteStatus, states: &[State]) -> Count {
     Count { number: states.iter().map(|&state| status.count(state)).sum(), is_capped: false }
 }
 
+/// Greater for a route that needs a person more: the oldest doubt, then whatever stops it, then what waits.
+fn need(status: &RouteStatus) -> impl Ord + use<> {
+    let own = |number: i64| if status.has_endpoints { 0 } else { number };
+    let doubt = status.oldest_unresolved_seconds.map_or(0, |seconds| own(seconds as i64 + 1));
+    let is_stopped = status.workers == 0 || own(status.breakers_open) > 0;
+    (doubt, is_stopped, status.count(State::Held), status.paused, count(status, View::Moving.states()).number)
+}
+
 impl Row {
+    fn oldest_doubt(&self) -> Option<String> {
+        self.status.oldest_unresolved_seconds.map(|seconds| words::period(seconds as i64))
+    }
+
     fn database(&self) -> &str {
         self.status.database.as_deref().unwrap_or_default()
     }
@@ -75,6 +87,7 @@ impl Row {
 
     fn badges(&self) -> Vec<Badge> {
         let badges = [
+            self.status.has_endpoints.then(|| Badge { text: "Customers settle its doubts".into(), tone: "cancelled" }),
             self.status.paused.then(|| Badge { text: "Paused".into(), tone: "held" }),
             (self.status.workers == 0).then(|| Badge { text: "No worker".into(), tone: "failed" }),
             (self.status.breakers_open > 0 && !self.status.has_endpoints)
@@ -137,7 +150,7 @@ pub(super) async fn show(visit: Visit, query: Fields) -> Page {
     let span = SPANS.into_iter().find(|(code, ..)| *code == wanted);
     let (_, span, length) = span.ok_or_else(|| invalid("span", "expected 5m, 1h or 24h"))?;
     let (mut overview, flow) = try_join!(visit.caller.overview(), visit.caller.flow(length))?;
-    overview.routes.sort_by_key(|status| Reverse((status.count(State::Unresolved), status.count(State::Held))));
+    overview.routes.sort_by_key(|status| Reverse(need(status)));
     let row = |status: RouteStatus| Row {
         plot: Plot::of(&flow.of_route(&status.route, status.database.as_deref()), length),
         status,

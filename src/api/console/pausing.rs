@@ -6,12 +6,12 @@ use std::sync::Arc;
 use askama::Template;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Redirect};
 
 use super::fields::{Fields, invalid};
-use super::inbox::View;
+use super::notice;
 use super::overview::count;
 use super::page::{Page, Trouble, render};
+use super::selection::View;
 use super::session::{Posted, Visit};
 use super::words::{self, Count};
 use crate::api::Shared;
@@ -49,6 +49,11 @@ impl Switch {
         for row in rows.iter().filter(|row| !self.is_made(row) && (named.is_empty() || named.contains(&&*row.route))) {
             routes.entry(row.route.clone()).or_default().number += count(row, View::Moving.states()).number;
         }
+        // What this person has switched already, as with a double click, is no news to them.
+        let is_own = |row: &&RouteStatus| row.switched_by.as_ref().is_some_and(|by| visit.caller.is_actor(by));
+        for row in rows.iter().filter(is_own).filter(|row| named.contains(&&*row.route)) {
+            routes.entry(row.route.clone()).or_default();
+        }
         let Some(name) = named.iter().find(|name| !routes.contains_key(**name)) else { return Ok(routes) };
         let Some(status) = rows.iter().find(|status| status.route == *name) else {
             return Err(Trouble::new(StatusCode::NOT_FOUND, format!("the overview has no route {name:?}")));
@@ -70,5 +75,5 @@ pub(super) async fn switch(State(shared): State<Arc<Shared>>, Posted(mut visit, 
     visit.caller = visit.caller.in_database(form.text("database").as_deref())?;
     let routes: Vec<_> = to.routes(&visit, &form).await?.into_keys().collect();
     visit.caller.set_paused(&routes, to == Switch::Pause, &shared.routes).await?;
-    Ok(Redirect::to("/").into_response())
+    Ok(notice::go_to("/", &visit, &format!("{}d {}.", words::label(to), words::counted(routes.len(), "route"))))
 }

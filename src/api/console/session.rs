@@ -36,6 +36,7 @@ pub(super) struct Visit {
     pub has_endpoints: bool,
     /// The databases that did not answer, and that the page leaves out.
     pub unreachable: Vec<String>,
+    pub notice: Option<String>,
 }
 
 /// A form that one of the session's own pages sent.
@@ -43,7 +44,27 @@ pub(super) struct Posted(pub Visit, pub Fields);
 
 impl Visit {
     pub fn new(caller: Caller, proof: String) -> Self {
-        Self { caller, proof, has_endpoints: false, unreachable: Vec::new() }
+        Self { caller, proof, has_endpoints: false, unreachable: Vec::new(), notice: None }
+    }
+
+    pub fn of(headers: &HeaderMap, shared: &Shared) -> Option<Self> {
+        let visit = cookies(headers, COOKIE).iter().find_map(|cookie| {
+            resume(&shared.tokens, cookie).or_else(|| shared.oidc.as_ref()?.resume(&shared.databases, cookie))
+        })?;
+        Some(Self {
+            has_endpoints: !shared.webhooks.is_empty(),
+            notice: super::notice::read(headers, &visit.proof),
+            ..visit
+        })
+    }
+
+    pub fn check_proof(&self, given: Option<String>) -> Result<(), Trouble> {
+        let why = "the form is not from this session, so nothing was done; load its page again";
+        if given.is_some_and(|proof| same(&proof, &self.proof)) {
+            Ok(())
+        } else {
+            Err(Trouble::new(StatusCode::FORBIDDEN, why))
+        }
     }
 
     /// For a page that lists: it keeps to the `database` that the fields name, or else to those that answer.
@@ -89,10 +110,7 @@ impl FromRequestParts<Arc<Shared>> for Visit {
     type Rejection = Redirect;
 
     async fn from_request_parts(parts: &mut Parts, shared: &Arc<Shared>) -> Result<Self, Redirect> {
-        let visit = cookies(&parts.headers, COOKIE).iter().find_map(|cookie| {
-            resume(&shared.tokens, cookie).or_else(|| shared.oidc.as_ref()?.resume(&shared.databases, cookie))
-        });
-        visit.map(|visit| Self { has_endpoints: !shared.webhooks.is_empty(), ..visit }).ok_or_else(|| {
+        Self::of(&parts.headers, shared).ok_or_else(|| {
             let wanted = parts.uri.path_and_query().filter(|path| parts.method.is_safe() && path.as_str() != "/");
             Redirect::to(&link("/sign-in", &[("next", wanted.map_or("", |path| path.as_str()))]))
         })
@@ -107,10 +125,7 @@ impl FromRequest<Arc<Shared>> for Posted {
         let visit = Visit::from_request_parts(&mut parts, shared).await.map_err(Redirect::into_response)?;
         let body = read_body(body, FORM_BYTES).await.map_err(|problem| Trouble::from(problem).into_response())?;
         let fields = Fields::read(&body);
-        if !fields.text("proof").is_some_and(|proof| same(&proof, &visit.proof)) {
-            let why = "the form is not from this session, so nothing was done; load its page again";
-            return Err(Trouble::new(StatusCode::FORBIDDEN, why).into_response());
-        }
+        visit.check_proof(fields.text("proof")).map_err(Trouble::into_response)?;
         Ok(Self(visit, fields))
     }
 }

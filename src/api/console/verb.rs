@@ -90,9 +90,8 @@ impl Verb {
     }
 
     /// What the page after an action says of it.
-    pub fn notice(query: &Fields) -> Result<Option<String>, Trouble> {
-        let Some(verb) = query.parsed::<Self>("done")? else { return Ok(None) };
-        let done = match verb {
+    pub fn notice(self, count: usize) -> String {
+        let done = match self {
             Self::Resolve => "Recorded the evidence for",
             Self::Approve => "Approved",
             Self::Retry => "Reopened",
@@ -100,8 +99,7 @@ impl Verb {
             Self::Replay => "Ordered a replay of",
             Self::Cancel => "Cancelled",
         };
-        let what = query.parsed::<usize>("count")?.map_or("this intent".into(), |count| counted(count, "intent"));
-        Ok(Some(format!("{done} {what}.")))
+        format!("{done} {}.", counted(count, "intent"))
     }
 }
 
@@ -117,11 +115,11 @@ impl Offer {
     pub fn findings(&self) -> impl Iterator<Item = (Finding, &'static str)> {
         self.findings.iter().map(|&finding| {
             let meaning = match finding {
-                Finding::Acknowledged => "The provider accepted it.",
+                Finding::Acknowledged => "The provider accepted it. It is not sent again.",
                 Finding::Confirmed => "It reached the recipient.",
                 Finding::Undelivered => "Accepted, but it never arrived.",
-                Finding::NotAccepted => "Provably refused. It may be sent again.",
-                Finding::Abandoned => "Close it without knowing.",
+                Finding::NotAccepted => "Provably refused. It will be sent again, if it has attempts left.",
+                Finding::Abandoned => "Close it without knowing. It is not sent again.",
             };
             (finding, meaning)
         })

@@ -65,6 +65,15 @@ pub(in crate::api) fn moment(at: impl Borrow<Time>) -> String {
     at.borrow().format("%Y-%m-%d %H:%M:%S UTC").to_string()
 }
 
+pub(in crate::api) fn span(from: impl Borrow<Time>, to: impl Borrow<Time>) -> String {
+    let (from, to) = (from.borrow(), to.borrow());
+    match (from.date_naive() == to.date_naive(), from.timestamp() == to.timestamp()) {
+        (_, true) => moment(from),
+        (true, false) => format!("{} to {}", from.format("%Y-%m-%d %H:%M:%S"), to.format("%H:%M:%S UTC")),
+        (false, false) => format!("{} to {}", moment(from), moment(to)),
+    }
+}
+
 pub(in crate::api) fn capitalized(text: impl ToString) -> String {
     let text = text.to_string();
     let mut letters = text.chars();

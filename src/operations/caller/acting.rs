@@ -3,7 +3,7 @@
 use uuid::Uuid;
 
 use super::{Caller, Right};
-use crate::operations::{self, Action, Choices, Failure, Guards, Report, act};
+use crate::operations::{self, Action, Choices, Failure, Guards, Report, Row, act};
 use crate::store::{Filter, NamedApproval, Target};
 
 impl Caller {
@@ -33,6 +33,35 @@ impl Caller {
             return Err(Failure::NotFound(unseen.id));
         }
         act::act_on(&located, action, guards, &|_, _| {}).await
+    }
+
+    /// How many of the targets this caller has already put through this action, as a form that is sent twice does.
+    pub async fn count_done(&self, targets: &[Target], action: &Action) -> Result<usize, Failure> {
+        let mut count = 0;
+        for (store, targets) in self.databases.locate(targets, self.confine(Filter::default())?).await?.0 {
+            count += store.own_steps(&targets).await?.iter().filter(|step| action.leaves(step)).count();
+        }
+        Ok(count)
+    }
+
+    pub fn is_actor(&self, owner: &str) -> bool {
+        self.databases.stores().any(|store| store.is_actor(owner))
+    }
+
+    /// Resolves the rows of a provider's export: all of them, or none.
+    pub async fn import(&self, rows: Vec<Row>, evidence: &str, guards: Guards) -> Result<Report, Failure> {
+        rows.iter().try_for_each(|row| self.need(row.finding.right()))?;
+        let targets: Vec<_> = rows.iter().map(|row| Target { id: row.id, seq: None }).collect();
+        let unseen = self.databases.locate(&targets, self.confine(Filter::default())?).await?.1;
+        if let Some(row) = unseen.first().and_then(|target| rows.iter().find(|row| row.id == target.id)) {
+            return Err(Failure::Refused(format!(
+                "{} of {} rows name no intent, so nothing was changed; the first is line {}",
+                unseen.len(),
+                rows.len(),
+                row.line
+            )));
+        }
+        operations::import(&self.databases, rows, evidence, guards, &|_, _| {}).await
     }
 
     pub async fn approve(&self, approval: &NamedApproval) -> Result<(), Failure> {
