@@ -10,6 +10,10 @@ use crate::decision::Rate;
 const STUCK_AFTER: Duration = Duration::from_millis(500);
 /// As for a gate.
 const BURST: Duration = Duration::from_millis(500);
+/// How often the next deep backlog gets its turn.
+const SHIFT: Duration = Duration::from_millis(75);
+/// With fewer slots, batches are small however they are shared.
+const SHIFTS_FROM: usize = 32;
 
 /// What one worker is doing.
 #[derive(Debug, Clone, Copy, Default)]
@@ -20,8 +24,8 @@ pub(crate) struct Usage {
     pub reserved_at: Option<Instant>,
     /// Results that wait for a batch.
     pub unstored: usize,
-    /// Whether it has intents that it could claim.
-    pub has_demand: bool,
+    /// How many intents it could claim.
+    pub demand: usize,
 }
 
 #[derive(Default)]
@@ -36,6 +40,7 @@ pub(crate) struct Sharing {
     /// Set only where several databases share it. One database's own gate keeps it otherwise.
     rate: Option<Rate>,
     next_turn: Instant,
+    began: Instant,
     members: BTreeMap<u64, Member>,
 }
 
@@ -51,17 +56,17 @@ impl Usage {
 
 impl Sharing {
     pub fn new(concurrency: usize, rate: Option<Rate>, first_turn: Instant) -> Self {
-        Self { concurrency, rate, next_turn: first_turn, members: BTreeMap::new() }
+        Self { concurrency, rate, next_turn: first_turn, began: first_turn, members: BTreeMap::new() }
     }
 
     pub fn note(&mut self, member: u64, usage: Usage) {
         let member = self.members.entry(member).or_default();
         member.usage = usage;
-        member.waits_since = member.waits_since.filter(|_| usage.has_demand);
+        member.waits_since = member.waits_since.filter(|_| usage.demand > 0);
     }
 
     pub fn has_rivals(&self, member: u64) -> bool {
-        self.members.iter().any(|(key, other)| *key != member && other.usage.has_demand)
+        self.members.iter().any(|(key, other)| *key != member && other.usage.demand > 0)
     }
 
     pub fn leave(&mut self, member: u64) {
@@ -79,14 +84,29 @@ impl Sharing {
         now.checked_duration_since(self.next_turn).map_or(0, |saved| 1 + saved.div_duration_f64(interval) as usize)
     }
 
+    /// Deep backlogs work in shifts, a few at a time, since large batches cost far less for each intent than small ones.
+    /// A member with little to send never waits for a shift. This gives those that are off.
+    fn off_shift(&self, now: Instant) -> Vec<u64> {
+        if self.members.len() <= 2 || self.rate.is_some() || self.concurrency < SHIFTS_FROM {
+            return Vec::new();
+        }
+        let is_deep = |usage: &Usage| usage.demand >= self.concurrency / 4 && !usage.is_stuck(now);
+        let mut deep: Vec<_> =
+            self.members.iter().filter(|(_, member)| is_deep(&member.usage)).map(|(key, _)| *key).collect();
+        let (count, shift) = (deep.len(), now.duration_since(self.began).div_duration_f64(SHIFT) as usize);
+        deep.rotate_left(shift % count.max(1));
+        deep.split_off((count / 3).max(2).min(count))
+    }
+
     /// How many attempts this member's next batch may start. Those that have waited longer go first.
     pub fn allowance(&mut self, member: u64, processes: u32, now: Instant) -> usize {
         let turns = self.turns(processes, now);
-        let Some(me) = self.members.get(&member) else { return 0 };
+        let off_shift = self.off_shift(now);
+        let Some(me) = self.members.get(&member).filter(|_| !off_shift.contains(&member)) else { return 0 };
         let (mut held, mut rivals, mut ahead) = (0, 0, 0);
-        for (_, other) in self.members.iter().filter(|(key, _)| **key != member) {
+        for (key, other) in self.members.iter().filter(|(key, _)| **key != member) {
             held += other.usage.held(now);
-            if other.usage.has_demand && !other.usage.is_stuck(now) {
+            if other.usage.demand > 0 && !other.usage.is_stuck(now) && !off_shift.contains(key) {
                 rivals += 1;
                 ahead += usize::from(other.waits_since.is_some_and(|at| me.waits_since.is_none_or(|mine| at < mine)));
             }
@@ -121,7 +141,7 @@ impl Sharing {
 mod tests {
     use super::*;
 
-    const BUSY: Usage = Usage { running: 0, reserved: 0, reserved_at: None, unstored: 0, has_demand: true };
+    const BUSY: Usage = Usage { running: 0, reserved: 0, reserved_at: None, unstored: 0, demand: 100 };
 
     #[test]
     fn slots_go_where_the_demand_is_and_never_past_the_limit() {
@@ -135,6 +155,17 @@ mod tests {
         assert_eq!((sharing.allowance(1, 1, now), sharing.allowance(2, 1, now)), (0, 1));
         sharing.note(1, BUSY);
         assert_eq!((sharing.allowance(1, 1, now), sharing.allowance(2, 1, now)), (4, 4));
+    }
+
+    #[test]
+    fn deep_backlogs_work_in_shifts_and_a_shallow_one_never_waits() {
+        let start = Instant::now();
+        let mut sharing = Sharing::new(90, None, start);
+        (0..4).for_each(|member| sharing.note(member, BUSY));
+        sharing.note(4, Usage { demand: 1, ..BUSY });
+        let mut allowances =
+            |shift: u32| [0, 1, 2, 3, 4].map(|member| sharing.allowance(member, 1, start + SHIFT * shift + SHIFT / 2));
+        assert_eq!([0, 1, 3].map(&mut allowances), [[30, 30, 0, 0, 30], [0, 30, 30, 0, 30], [30, 0, 0, 30, 30]]);
     }
 
     #[test]

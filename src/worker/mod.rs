@@ -204,7 +204,7 @@ impl Worker {
             reserved: self.reserved,
             reserved_at: self.waits_since.map(Instant::into_std),
             unstored: self.unstored.len(),
-            has_demand: self.backlog.len() > 0 && self.may_claim(now) && self.resting_until <= now,
+            demand: if self.may_claim(now) && self.resting_until <= now { self.backlog.len() } else { 0 },
         }
     }
 
