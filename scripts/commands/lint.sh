@@ -16,7 +16,8 @@ cargo-deny --locked check bans licenses sources
 need_python_packages
 ruff format --no-cache --check --exclude '*.md'
 ruff check --no-cache
-mypy --strict --cache-dir target/mypy clients/python/src/sendproof examples/shop/shop.py examples/receiver.py
+mypy --strict --cache-dir target/mypy clients/python/src/sendproof examples/shop/shop.py examples/receiver.py \
+  examples/tutorial scripts/docs
 for package in benches/peer tests/browser; do
   need_node_packages "$package"
   npm --prefix "$package" run --silent lint
