@@ -7,13 +7,13 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::output::{self, Output, plain};
-use crate::config::{ConfigError, Profile, profile};
+use crate::config::{ConfigError, Profile, expected_one_of, profile};
 use crate::providers::check_examples;
 
 pub(super) fn show(kind: &str, out: Output) -> anyhow::Result<()> {
     let Some((kind, text)) = Profile::built_in_file(kind) else {
         let kinds: Vec<_> = profile::BUILT_IN.iter().map(|(kind, _)| *kind).collect();
-        return Err(ConfigError::invalid("KIND", format!("expected one of {}", kinds.join(", "))).into());
+        return Err(ConfigError::invalid("KIND", expected_one_of(kind, &kinds)).into());
     };
     if out.json {
         return out.print(&json!({ "kind": kind, "profile": text }), |_| String::new());

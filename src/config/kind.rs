@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::{expected_one_of, profile};
 use crate::decision::{Rate, Rules};
 
 /// Behind an alias, or serde would try to borrow it from the file.
@@ -30,6 +31,14 @@ impl Kind {
 
     /// The kind of a route that names a profile's file.
     pub const OWN_PROFILE: &str = "profile";
+
+    /// What to say of a kind that is neither built in nor one of `added`.
+    pub fn unknown(written: &str, added: &[&str]) -> String {
+        let built_in = Self::BUILT_IN;
+        let hosted = profile::BUILT_IN.iter().map(|(kind, _)| *kind);
+        let known: Vec<_> = built_in.iter().map(Self::as_str).chain(hosted).chain(added.iter().copied()).collect();
+        expected_one_of(written, &known)
+    }
 
     pub fn as_str(&self) -> &str {
         match self {
@@ -115,15 +124,10 @@ impl From<Kind> for String {
 #[serde(rename_all = "UPPERCASE")]
 pub(crate) enum Method {
     #[default]
-    #[serde(alias = "post")]
     Post,
-    #[serde(alias = "put")]
     Put,
-    #[serde(alias = "patch")]
     Patch,
-    #[serde(alias = "delete")]
     Delete,
-    #[serde(alias = "get")]
     Get,
 }
 

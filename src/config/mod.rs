@@ -18,6 +18,7 @@ mod route;
 mod secret;
 mod settings;
 mod source;
+mod spelling;
 mod starter;
 mod switch;
 #[cfg(test)]
@@ -39,5 +40,6 @@ pub(crate) use replies::{Patterns, Receipt, ReplyRule, ReplyVerdict, Statuses, s
 pub(crate) use route::Route;
 pub(crate) use secret::Secret;
 pub(crate) use settings::{Broker, Config, Retention};
+pub(crate) use spelling::expected_one_of;
 pub(crate) use starter::starter;
 pub(crate) use webhooks::{Colour, Portal, SecretList};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use http::HeaderName;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 use wildmatch::WildMatch;
 
@@ -14,12 +14,15 @@ use crate::decision::codes;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Statuses {
+    #[serde(deserialize_with = "status_list")]
     pub acknowledged: BTreeSet<u16>,
+    #[serde(deserialize_with = "status_list")]
     pub retry: BTreeSet<u16>,
+    #[serde(deserialize_with = "status_list")]
     pub rejected: BTreeSet<u16>,
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    #[serde(deserialize_with = "status_list", skip_serializing_if = "BTreeSet::is_empty")]
     pub unresolved: BTreeSet<u16>,
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    #[serde(deserialize_with = "status_list", skip_serializing_if = "BTreeSet::is_empty")]
     pub account: BTreeSet<u16>,
 }
 
@@ -39,6 +42,30 @@ impl Statuses {
         }
         let refuses_success = refusals().any(|&status| status < 300);
         limits::require(!refuses_success, || "a 2xx status is never proof of a refusal")
+    }
+}
+
+fn status_list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeSet<u16>, D::Error> {
+    let written = toml::Value::deserialize(deserializer)?;
+    let items = written.as_array().map_or(std::slice::from_ref(&written), Vec::as_slice);
+    let advice = items.iter().find_map(|item| class_advice(item.as_str()?));
+    let problem = advice.unwrap_or("expected a list of statuses, each a number without quotes, such as [429, 503]");
+    written.try_into().map_err(|_| de::Error::custom(problem))
+}
+
+/// For a class such as `5xx`, or a range such as `500-599`.
+pub(super) fn class_advice(text: &str) -> Option<&'static str> {
+    let text = text.trim();
+    let is_class = (3..=11).contains(&text.len())
+        && text.chars().all(|letter| letter.is_ascii_digit() || "xX*-–.= ".contains(letter))
+        && text.parse::<u64>().is_err();
+    match text.chars().next().filter(|_| is_class)? {
+        '5' => Some(
+            "list each status as a number, such as [503]. A whole class is not proof: a 500, 502 or 504 can come after \
+             the provider accepted, and a retry would then take effect twice. A 5xx that is not listed is unresolved",
+        ),
+        '2'..='4' => Some("list each status as a number, such as [409, 422]: those of one class mean different things"),
+        _ => None,
     }
 }
 
@@ -64,7 +91,7 @@ impl ReplyVerdict {
 #[serde(deny_unknown_fields)]
 pub(crate) struct ReplyRule {
     /// With none, every status below 500.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "status_list")]
     pub status: BTreeSet<u16>,
     /// By JSON pointer.
     #[serde(default)]

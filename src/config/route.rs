@@ -239,6 +239,16 @@ impl Route {
         self.source.error(&format!("routes.{name}.{key}"), format!("{problem:#}"))
     }
 
+    pub(crate) fn unknown_kind(&self, name: &str, added_kinds: &[&str]) -> ConfigError {
+        self.error(name, "kind", Kind::unknown(self.kind.as_str(), &[&[Kind::OWN_PROFILE], added_kinds].concat()))
+    }
+
+    /// The first key that its kind requires and it lacks, or that belongs to another kind.
+    pub(super) fn misfit(&self, name: &str) -> Option<(String, &'static str)> {
+        let own_keys = self.profile.as_ref().map_or_else(|| self.kind.own_keys(), |profile| self.profile_keys(profile));
+        Kind::misfit(&own_keys, |key| self.source.has(&format!("routes.{name}.{key}")))
+    }
+
     pub(super) fn anchor(&mut self, name: &str, source: &Arc<Source>) {
         self.source = Arc::clone(source);
         self.client_cert.iter_mut().chain(&mut self.client_key).for_each(Secret::take_as_path_unless_pem);
@@ -268,8 +278,7 @@ impl Route {
         use limits::{WINDOW, count, duration, require};
 
         limits::name(name).map_err(|problem| self.source.error(&format!("routes.{name}"), problem))?;
-        let own_keys = self.profile.as_ref().map_or_else(|| self.kind.own_keys(), |profile| self.profile_keys(profile));
-        if let Some((key, problem)) = Kind::misfit(&own_keys, |key| self.source.has(&format!("routes.{name}.{key}"))) {
+        if let Some((key, problem)) = self.misfit(name) {
             return Err(self.error(name, &key, problem));
         }
         if let Some(profile) = &self.profile {

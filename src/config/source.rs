@@ -7,6 +7,8 @@ use serde::de::DeserializeOwned;
 use toml::de::DeTable;
 
 use super::ConfigError;
+use super::replies::class_advice;
+use super::spelling::{self, refused, suggestion};
 
 #[derive(Default)]
 pub(super) struct Source {
@@ -33,16 +35,23 @@ impl Source {
 
         let parsed = DeTable::parse(text).and_then(|table| {
             source.index(table.get_ref(), "", &line_at);
-            toml::from_str(text)
+            spelling::read(table)
         });
         match parsed {
             Ok(settings) => Ok((settings, source)),
             Err(error) => {
                 let line = error.span().map(|span| line_at(span.start));
-                let problem = without_value(error.message());
+                // Without quotes, `5xx` is not even TOML.
+                let advice = error.span().and_then(|span| class_advice(item_at(text, span.start)?));
+                let problem = advice.map_or_else(|| without_value(error.message()), str::to_owned);
                 Err(ConfigError::invalid(source.place(line, key_of(error).as_deref()), problem))
             }
         }
+    }
+
+    /// For a table that has no file of its own.
+    pub(super) fn parse_table<T: DeserializeOwned>(table: &toml::Table) -> Result<T, String> {
+        DeTable::parse(&table.to_string()).and_then(spelling::read).map_err(|error| without_value(error.message()))
     }
 
     fn index(&mut self, table: &DeTable<'_>, prefix: &str, line_at: &impl Fn(usize) -> usize) {
@@ -88,6 +97,16 @@ impl Source {
     }
 }
 
+/// The item of a list that stands at this offset, on a line about statuses.
+fn item_at(text: &str, offset: usize) -> Option<&str> {
+    let (before, after) = text.split_at_checked(offset)?;
+    let line = before.rsplit('\n').next()?;
+    let is_about_statuses =
+        ["status", "acknowledged", "retry", "rejected", "unresolved", "account"].iter().any(|key| line.contains(key));
+    let start = offset - line.len() + line.rfind(['[', ','])? + 1;
+    is_about_statuses.then_some(&text[start..offset + after.find([']', ','])?])
+}
+
 /// toml tells the key only in its `Display`, and only when it has no source line to quote.
 fn key_of(mut error: toml::de::Error) -> Option<String> {
     error.set_input(None);
@@ -95,10 +114,22 @@ fn key_of(mut error: toml::de::Error) -> Option<String> {
     Some(text.strip_prefix(error.message())?.trim().strip_prefix("in `")?.strip_suffix('`')?.to_owned())
 }
 
+/// toml has its own words for an unknown key inside an enum, such as `auth.basic`.
+fn unexpected_key(message: &str) -> Option<(&str, Vec<&str>)> {
+    let (keys, known) = message.strip_prefix("unexpected keys in table: ")?.rsplit_once(", available keys: ")?;
+    Some((keys.split(", ").next()?, known.split(", ").collect()))
+}
+
 /// serde quotes the value that it refuses. Keep only what it expected.
 fn without_value(message: &str) -> String {
-    if let Some(rest) = message.strip_prefix("unknown field") {
-        return format!("unknown key{}", rest.replace(char::is_control, " "));
+    if let Some((key, known)) = refused(message, "unknown field").or_else(|| unexpected_key(message)) {
+        let help = suggestion(key, known.iter().copied())
+            .unwrap_or_else(|| format!(", expected one of `{}`", known.join("`, `")));
+        return format!("unknown key `{}`{help}", key.replace(char::is_control, " "));
+    }
+    if let Some((word, known)) = refused(message, "unknown variant") {
+        let help = suggestion(word, known.iter().copied()).unwrap_or_default();
+        return format!("expected one of `{}`{help}", known.join("`, `"));
     }
     if !["invalid type", "invalid value", "unknown variant"].iter().any(|start| message.starts_with(start)) {
         return message.to_owned();
@@ -106,6 +137,7 @@ fn without_value(message: &str) -> String {
     match message.rsplit_once(", expected ").map(|(_, expected)| expected) {
         Some("u16" | "u32") => "expected a positive whole number within this key's range, without quotes".to_owned(),
         Some("a duration") => "expected a duration with its unit, such as \"30s\"".to_owned(),
+        Some("newtype variant" | "struct variant") => "expected a table, such as { bearer = … }".to_owned(),
         Some(expected) => format!("expected {expected}"),
         None => "invalid value".to_owned(),
     }

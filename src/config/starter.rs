@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{ConfigError, Kind, Profile, Route, profile};
+use super::{ConfigError, Kind, Profile, Route};
 
 const SECTIONS: &str = include_str!("starter.toml");
 
@@ -40,7 +40,8 @@ pub(crate) fn starter(kind: &str) -> Result<String, ConfigError> {
         Kind::Amqp => ("amqp", "amqp", AMQP.to_owned()),
         Kind::Webhooks => ("hooks", "webhooks", WEBHOOKS.to_owned()),
         Kind::Hosted(_) | Kind::Other(_) => {
-            let (kind, text) = Profile::built_in_file(kind).ok_or_else(unknown_kind)?;
+            let unknown = || ConfigError::invalid("--kind", Kind::unknown(kind, &[]));
+            let (kind, text) = Profile::built_in_file(kind).ok_or_else(unknown)?;
             (kind, kind, keys_of(&Profile::parse(Path::new(kind), text)?))
         }
     };
@@ -48,13 +49,6 @@ pub(crate) fn starter(kind: &str) -> Result<String, ConfigError> {
     Ok(format!(
         "{SECTIONS}# Hosts choose a route by its name: select * from sendproof.{call}('{name}', …);\n[routes.{name}]\nkind = \"{kind}\"\n{keys}"
     ))
-}
-
-fn unknown_kind() -> ConfigError {
-    let built_in = Kind::BUILT_IN;
-    let kinds: Vec<_> =
-        built_in.iter().map(Kind::as_str).chain(profile::BUILT_IN.iter().map(|(kind, _)| *kind)).collect();
-    ConfigError::invalid("--kind", format!("expected one of {}", kinds.join(", ")))
 }
 
 /// The required settings first, and the others as comments.

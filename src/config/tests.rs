@@ -54,6 +54,9 @@ fn errors_never_quote_a_value() {
         "timeout = 'hunter2'",
         "concurrency = 'hunter2, expected hunter2'",
         "method = 'hunter2'",
+        "method = 'a`, expected `hunter2'",
+        "auth = 'hunter2'",
+        "kind = 'hunter2'\nmethod = 'PUT'",
         "headers = 'hunter2'",
         "headers = { a = 2222 }",
         "headers = { a = hunter2 }",
@@ -225,5 +228,105 @@ fn a_contradiction_names_both_settings() {
         "[api]",
     ] {
         parse(&format!("{ROUTE}{settings}")).refuse_contradictions().expect(settings);
+    }
+}
+
+/// Each fixed word stands between `<` and `>`.
+const WORDS: [&str; 13] = [
+    "kind = '<http>'\nurl = 'http://a'\nmethod = '<PATCH>'\noperations.a = '<PUT> /a'",
+    "kind = '<smtp>'\nurl = 'smtp://a'\nfrom = 'a@a'\ntls = '<off>'",
+    "kind = '<slack>'\ntoken = 't'\npayload_format = '<json>'",
+    "kind = '<stripe>'\ntoken = 't'",
+    "kind = '<spool>'",
+    "url = 'http://a'\nrepeats = { within = '1h', then = '<suppress>' }",
+    "url = 'http://a'\nrequire = ['<key>', '<sender_evidence>']",
+    "url = 'http://a'\nnotify = { route = 'b', on = ['<failed>', '<unresolved>'] }",
+    "url = 'http://a'\n[[routes.a.replies]]\nstatus = [409]\nverdict = '<retry>'",
+    "url = 'http://a'\n[routes.a.callback]\nsignature = '<standard_webhooks>'\nformat = '<form>'\nid = '/id'\n\
+     rules = [{ when = { '/type' = ['Sent'] }, status = '<confirmed>' }]",
+    "url = 'http://a'\nrate = '5/<s>'",
+    "url = 'http://a'\n[[api.tokens]]\nname = 'Ann'\nrole = '<operator>'\ntoken = 't'",
+    "url = 'http://a'\n[api]\npublic_url = 'https://a'\n\
+     oidc = { issuer = 'https://b', client_id = 'c', client_secret = 's', roles.Staff = '<viewer>' }",
+];
+
+fn spelt(text: &str, spell: fn(&str) -> String) -> String {
+    let piece = |(index, piece): (usize, &str)| if index % 2 == 1 { spell(piece) } else { piece.to_owned() };
+    text.split(['<', '>']).enumerate().map(piece).collect()
+}
+
+#[test]
+fn every_fixed_word_means_the_same_in_any_letter_case() {
+    let capital = |word: &str| word[..1].to_uppercase() + &word[1..].to_lowercase();
+    let profile = "title = 'A'\napi_url = 'https://a'\nencoding = '<flat_form>'\n\
+        replies = [{ status = [409], verdict = '<rejected>' }]\n\
+        operations.send = { request = '<POST> /a', payload = '<json>' }\n[examples]\n\
+        requests = [{ name = 'a', payload = '{}', invalid = 'a' }]\n\
+        replies = [{ name = 'a', status = 409, verdict = '<rejected>' }]";
+    for spell in [str::to_uppercase, str::to_lowercase, capital] {
+        for settings in WORDS {
+            let [usual, other] = [str::to_owned, spell].map(|spell| {
+                let text = format!("[routes.a]\n{}", spelt(settings, spell));
+                let config = Config::parse_with(Path::new("a.toml"), &text, &["spool"]).expect(&text);
+                (config.routes["a"].rules(), format!("{:?}", config.api))
+            });
+            assert_eq!(usual, other, "{settings}");
+        }
+        let [usual, other] = [str::to_owned, spell].map(|spell| {
+            let profile = super::Profile::parse(Path::new("a.toml"), &spelt(profile, spell)).unwrap();
+            format!("{:?}", (profile.encoding, profile.replies, profile.operations, profile.examples))
+        });
+        assert_eq!(usual, other);
+    }
+}
+
+#[test]
+fn a_misspelt_key_or_word_is_offered_the_nearest() {
+    for (setting, nearest) in [
+        ("timeuot = '1s'", "timeout"),
+        ("TIMEOUT = '1s'", "timeout"),
+        ("maxAttempts = 3", "max_attempts"),
+        ("backoff.inital = '1s'", "initial"),
+        ("breaker.cool-down = '1s'", "cooldown"),
+        ("headers.a.evn = 'A'", "env"),
+        ("auth.Bearer = 't'", "bearer"),
+        ("auth.basic = { user = 'a', pasword = 'b' }", "password"),
+        ("lookup.statuses.confirmd = ['a']", "confirmed"),
+        ("allow = [{ aproval = true }]", "approval"),
+        ("[databse]", "database"),
+        ("repeats = { within = '1h', then = 'supress' }", "suppress"),
+        ("method = 'psot'", "POST"),
+        ("kind = 'htpp'\nmethod = 'PUT'", "http"),
+        ("kind = 'strpie'\ntoken = 't'", "stripe"),
+        ("notify = { route = 'b', on = ['delivered'] }", ""),
+        ("lookup.statuses.accepted = ['a']", ""),
+    ] {
+        let error = refusal(&format!("{ROUTE}{setting}"));
+        let offered = error.split_once("; did you mean `").map_or("", |(_, rest)| rest.trim_end_matches("`?"));
+        assert!(error.contains("line 3") && offered == nearest, "{setting}: {error}");
+    }
+    assert_eq!(
+        refusal(&format!("{ROUTE}Timeout = '1s'")),
+        "sendproof.toml, line 3: routes.orders: unknown key `Timeout`; did you mean `timeout`?"
+    );
+}
+
+#[test]
+fn a_class_of_statuses_is_told_what_to_write() {
+    for (statuses, advice) in [
+        ("['5xx']", "such as [503]. A whole class is not proof"),
+        ("[429, '500-599']", "A whole class is not proof"),
+        ("'5XX'", "A whole class is not proof"),
+        ("[5xx]", "A whole class is not proof"),
+        ("[429, 500-599]", "A whole class is not proof"),
+        ("['4XX']", "such as [409, 422]"),
+        ("['503']", "a number without quotes"),
+        ("503", "a list of statuses"),
+        ("['hunter2']", "a list of statuses"),
+    ] {
+        for setting in ["statuses.retry = @", "statuses.account = @", "replies = [{ status = @, verdict = 'retry' }]"] {
+            let error = refusal(&format!("{ROUTE}{}", setting.replace('@', statuses)));
+            assert!(error.contains("line 3") && error.contains(advice) && !error.contains("hunter2"), "{error}");
+        }
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use secrecy::ExposeSecret;
 
 use super::Provider;
-use crate::config::{ConfigError, Kind, Route, Secret, profile};
+use crate::config::{ConfigError, Route, Secret};
 
 type BoxError = Box<dyn Error + Send + Sync>;
 type Factory = dyn Fn(&Setup) -> Result<Arc<dyn Provider>, BoxError> + Send + Sync;
@@ -56,12 +56,7 @@ impl Kinds {
     }
 
     pub(super) fn build(&self, name: &str, route: &Route) -> Result<Arc<dyn Provider>, ConfigError> {
-        let factory = self.0.get(route.kind.as_str()).ok_or_else(|| {
-            let built_in = Kind::BUILT_IN;
-            let hosted = profile::BUILT_IN.iter().map(|(kind, _)| *kind).chain([Kind::OWN_PROFILE]);
-            let known: Vec<_> = built_in.iter().map(Kind::as_str).chain(hosted).chain(self.names()).collect();
-            route.error(name, "kind", format!("expected one of {}", known.join(", ")))
-        })?;
+        let factory = self.0.get(route.kind.as_str()).ok_or_else(|| route.unknown_kind(name, &self.names()))?;
         factory(&Setup { name: name.to_owned(), route: route.clone() })
             .map_err(|error| route.error(name, "kind", error))
     }

@@ -26,7 +26,7 @@ fn an_unknown_key_is_named_with_its_line() {
     lab.write("sendproof.toml", &format!("{DATABASE}{route}"));
     for command in ["config check", "run", "migrate"] {
         let complaint = lab.cli_fails(2, command);
-        assert_mentions(&complaint, "timeuot");
+        assert_mentions(&complaint, "unknown key `timeuot`; did you mean `timeout`?");
         assert!(complaint.contains("line 6") || complaint.contains("sendproof.toml:6"), "{complaint}");
     }
 }
@@ -36,6 +36,8 @@ fn a_wrong_setting_is_named() {
     let lab = Lab::unmigrated();
     for (settings, name) in [
         ("kind = 'pigeon'", "routes.orders.kind"),
+        ("kind = 'htpp'", "did you mean `http`?"),
+        ("statuses = { retry = ['5xx'] }", "not proof"),
         ("url = 'ftp://127.0.0.1'", "url"),
         ("url = { env = 'NEVER_SET' }", "NEVER_SET"),
         ("url = { file = 'no-such-file' }", "no-such-file"),

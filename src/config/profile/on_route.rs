@@ -9,6 +9,8 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::{Encoding, OF_CALLBACKS, Operation, Payload, Profile, Text, Variant};
+use crate::config::source::Source;
+use crate::config::spelling::suggestion;
 use crate::config::{Auth, ConfigError, Kind, Route, Secret};
 use crate::decision::Rate;
 
@@ -45,11 +47,18 @@ impl Route {
             Kind::Other(kind) if !added_kinds.contains(&kind.as_str()) => kind,
             _ => return Ok(()),
         };
+        if let Some(&added) = added_kinds.iter().find(|added| added.eq_ignore_ascii_case(kind)) {
+            self.kind = Kind::Other(added.to_owned());
+            return Ok(());
+        }
         let (kind, profile) = if let Some((kind, text)) = Profile::built_in_file(kind) {
             (kind, Profile::parse(Path::new(&format!("{kind}.toml")), text)?)
         } else if kind.eq_ignore_ascii_case(Kind::OWN_PROFILE) {
             let path = self.profile_file.as_ref().ok_or_else(|| self.error(name, "profile", "is required"))?;
             (Kind::OWN_PROFILE, Profile::load(&folder.join(path))?)
+        } else if self.misfit(name).is_some() {
+            // With keys that no added kind takes, it is the kind that is wrong.
+            return Err(self.unknown_kind(name, added_kinds));
         } else {
             return Ok(());
         };
@@ -67,7 +76,7 @@ impl Route {
         }
         table.insert("options".into(), options.into());
         table.extend(keys.clone());
-        let mut route: Self = table.try_into().map_err(|error: toml::de::Error| error.message().to_owned())?;
+        let mut route: Self = Source::parse_table(&table)?;
         route.profile = Some(Arc::clone(profile));
         route.callback_url = Some("https://outbox.example.com/v1/evidence/example".into());
         Ok(route)
@@ -193,7 +202,9 @@ impl Route {
         if let Some(unknown) =
             self.options.keys().find(|option| !profile.settings.contains_key(*option) || Self::has_key_for(option))
         {
-            return Err(self.error(name, &format!("options.{unknown}"), "the profile has no such option"));
+            let known = profile.settings.keys().map(String::as_str).filter(|option| !Self::has_key_for(option));
+            let problem = format!("the profile has no such option{}", suggestion(unknown, known).unwrap_or_default());
+            return Err(self.error(name, &format!("options.{unknown}"), problem));
         }
         if self.replay_within().is_some() && self.profile_replay_within().is_none() {
             let problem =
