@@ -34,7 +34,7 @@ pub(super) struct Switched {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct NoFields {}
+pub(super) struct NoFields {}
 
 async fn switch(caller: &Caller, shared: &Shared, to: Switched, body: Body) -> Result<Json<Switched>, Problem> {
     caller.need(Right::Operate)?;

@@ -21,6 +21,7 @@ use super::body::{SMALL_BYTES, parse, read_body};
 use super::call::{Call, Segment};
 use super::problem::Problem;
 use super::query::{FromQuery, Paging, Query};
+use super::routing::NoFields;
 use super::sending::{StoredSchema, payload_of};
 use crate::config::{Config, ConfigError, Kind, Portal};
 use crate::decision::Time;
@@ -202,7 +203,7 @@ async fn send_test_event(
     body: Body,
 ) -> Result<(StatusCode, Json<TestEvent>), Problem> {
     let endpoints = endpoints(&caller, &shared, &route)?;
-    read_body(body, SMALL_BYTES).await?;
+    let NoFields {} = read(body).await?;
     Ok((StatusCode::CREATED, Json(TestEvent { id: endpoints.send_test(id).await? })))
 }
 

@@ -2,14 +2,53 @@
 
 use super::*;
 
+/// With the route `hooks` too. Nothing is delivered.
+fn site_with_webhooks() -> Site {
+    let mut site = Site::start("api");
+    site.process.kill();
+    let settings = "kind = 'webhooks'\nallow_http = true\nallow_networks = ['127.0.0.1/32']";
+    site.lab.route("hooks", "", &format!("{settings}\nsecrets_key = '{}='", "A".repeat(43)));
+    site.lab.unset("routes.hooks.url");
+    site.process = site.lab.start("api");
+    site
+}
+
+fn is_of_webhooks(pattern: &str) -> bool {
+    ["/endpoints", "/portal-links", "/events"].iter().any(|part| pattern.contains(part))
+}
+
+/// Gives its id.
+fn add_endpoint(site: &Site) -> String {
+    let (status, added) = site.post("operator", "/v1/routes/hooks/endpoints", sound_body(site, "endpoints"));
+    assert_eq!(status, 201, "{added}");
+    added["id"].as_str().unwrap().to_owned()
+}
+
+fn sound_body(site: &Site, word: &str) -> Value {
+    match word {
+        "endpoints" => json!({ "tenant": "shop", "url": site.provider.url }),
+        "portal-links" => json!({ "tenant": "shop" }),
+        "events" => json!({ "route": "hooks", "tenant": "shop", "event_type": "paid", "payload": "x" }),
+        "{id}" => json!({ "description": "changed" }),
+        _ => body_for(word),
+    }
+}
+
+fn stored(site: &Site) -> [impl PartialEq + std::fmt::Debug + use<>; 2] {
+    ["endpoints", "intents"].map(|table| site.lab.dump(&format!("(select * from sendproof.{table} order by id)")))
+}
+
 #[test]
 fn every_endpoint_answers_every_role_and_no_token_as_documented() {
-    let site = Site::start("api");
+    let site = site_with_webhooks();
     let endpoints = site.endpoints();
-    assert_eq!(endpoints.len(), 27);
+    assert_eq!(endpoints.len(), 37);
     for (method, pattern) in endpoints {
         let word = pattern.rsplit('/').next().unwrap();
         let (allowed, success) = match (method.as_str(), word) {
+            ("POST", "endpoints" | "test" | "portal-links" | "events") => ("host operator", 201),
+            ("DELETE", "{id}") => ("host operator", 204),
+            (_, "endpoints" | "{id}" | "secret" | "rotate") if is_of_webhooks(&pattern) => ("host operator", 200),
             ("GET", "intents" | "{id}" | "explain" | "evidence" | "routes" | "changes") => {
                 ("host viewer approver operator witness", 200)
             }
@@ -30,25 +69,34 @@ fn every_endpoint_answers_every_role_and_no_token_as_documented() {
         };
         let names = ["stranger", "host", "viewer", "approver", "operator", "witness"];
         for token in std::iter::once(None).chain(names.map(Some)) {
-            let id = site.lab.send("chat", "hello").id.to_string();
-            let path = pattern.replace("{id}", &id).replace("{route}", "chat");
+            let (route, id) = if is_of_webhooks(&pattern) {
+                ("hooks", add_endpoint(&site))
+            } else {
+                ("chat", site.lab.send("chat", "hello").id.to_string())
+            };
+            let path = pattern.replace("{id}", &id).replace("{route}", route);
             let query = if is_action && path == pattern { format!("id={id}") } else { String::new() };
             let expected = match token {
                 None | Some("stranger") => 401,
                 Some(role) if allowed.contains(role) => success,
                 Some(_) => 403,
             };
-            let body = if method == Method::GET { String::new() } else { body_for(word).to_string() };
+            let body = if method == Method::GET { String::new() } else { sound_body(&site, word).to_string() };
+            let before = stored(&site);
             let ask = |query: &str, body: &str| site.call(token, method.clone(), &format!("{path}?{query}"), body);
             let (status, answer) = ask(&query, &body);
             assert_eq!(status, expected, "{token:?} {method} {pattern}: {answer}");
             if matches!(expected, 401 | 403) {
-                assert_eq!(site.get("viewer", &format!("/v1/intents/{id}")).1["seq"], 1);
+                assert_eq!(stored(&site), before, "{token:?} {method} {pattern}");
             } else {
                 assert_refused(ask("colour=red", &body), 400, "colour");
-                if method == Method::POST {
+                if matches!(method, Method::POST | Method::PATCH) {
                     assert_refused(ask(&query, r#"{"colour": 1}"#), 400, "colour");
                 }
+            }
+            // A tenant can have only so many.
+            if route == "hooks" {
+                site.call(Some("operator"), Method::DELETE, &format!("/v1/routes/hooks/endpoints/{id}"), "");
             }
         }
     }
@@ -60,7 +108,7 @@ fn a_limited_token_cannot_tell_anothers_intent_from_none() {
     let theirs = site.send("bob", json!({ "route": "once", "payload": "private", "key": "theirs" }));
     site.send("ann", json!({ "route": "chat", "payload": "hello", "key": "ours" }));
     for token in ["ann", "chat-only"] {
-        for (method, pattern) in site.endpoints().into_iter().filter(|(_, path)| path.contains("{id}")) {
+        for (method, pattern) in site.endpoints().into_iter().filter(|(_, path)| path.contains("/intents/{id}")) {
             let body = body_for(pattern.rsplit('/').next().unwrap()).to_string();
             let [real, unreal] = [&theirs.id.to_string(), NO_SUCH_ID].map(|id| {
                 let (status, answer) = site.call(Some(token), method.clone(), &pattern.replace("{id}", id), &body);
@@ -86,6 +134,28 @@ fn a_limited_token_cannot_tell_anothers_intent_from_none() {
     assert_eq!(site.post("ann", "/v1/intents", json!({ "route": "chat", "payload": 1, "sender": "bob" })).0, 403);
     assert_eq!(site.post("chat-only", "/v1/intents", json!({ "route": "once", "payload": 1 })).0, 403);
     assert_eq!(site.lab.states(), [("pending", 2)]);
+}
+
+#[test]
+fn a_limited_token_cannot_tell_anothers_endpoint_from_none() {
+    let site = site_with_webhooks();
+    let theirs = add_endpoint(&site);
+    let before = stored(&site);
+    let paths: Vec<_> = site.endpoints().into_iter().filter(|(_, path)| path.contains("/endpoints/{id}")).collect();
+    assert_eq!(paths.len(), 6);
+    for (token, status, why) in [("ann", 403, "one sender"), ("chat-only", 403, "route"), ("acme", 404, "endpoint")] {
+        for (method, pattern) in &paths {
+            let body = sound_body(&site, pattern.rsplit('/').next().unwrap()).to_string();
+            let [real, unreal] = [&theirs, NO_SUCH_ID].map(|id| {
+                let path = pattern.replace("{route}", "hooks").replace("{id}", id);
+                let answer = site.call(Some(token), method.clone(), &path, &body);
+                assert_refused(answer.clone(), status, why);
+                answer.1.to_string().replace(id, "ID")
+            });
+            assert_eq!(real, unreal, "{token} {method} {pattern}");
+        }
+    }
+    assert_eq!(stored(&site), before);
 }
 
 #[test]
