@@ -43,6 +43,8 @@ impl Source {
                 let line = error.span().map(|span| line_at(span.start));
                 // Without quotes, `5xx` is not even TOML.
                 let advice = error.span().and_then(|span| class_advice(item_at(text, span.start)?));
+                let is_toml = !source.lines.is_empty();
+                let advice = advice.or_else(|| paste_advice(text.lines().nth(line? - 1).filter(|_| !is_toml)?));
                 let problem = advice.map_or_else(|| without_value(error.message()), str::to_owned);
                 Err(ConfigError::invalid(source.place(line, key_of(error).as_deref()), problem))
             }
@@ -95,6 +97,17 @@ impl Source {
         let key = key.map(|key| format!(": {}", key.escape_debug())).unwrap_or_default();
         format!("{}{line}{key}", self.file.display())
     }
+}
+
+/// For a line that is not TOML, because of what came along when it was copied from a page.
+fn paste_advice(line: &str) -> Option<&'static str> {
+    [
+        (line.starts_with("```"), "remove this line: ``` is Markdown, not TOML"),
+        (line.contains('\u{a0}'), "the line has a no-break space; type a plain space in its place"),
+        (line.contains(['“', '”', '‘', '’']), "the line has curly quotes; type straight ones in their place"),
+    ]
+    .into_iter()
+    .find_map(|(applies, advice)| applies.then_some(advice))
 }
 
 /// The item of a list that stands at this offset, on a line about statuses.

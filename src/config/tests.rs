@@ -330,3 +330,13 @@ fn a_class_of_statuses_is_told_what_to_write() {
         }
     }
 }
+
+#[test]
+fn what_came_along_from_a_page_is_named() {
+    for (line, cause) in [("```", "Markdown"), ("timeout\u{a0}= '1s'", "no-break space"), ("timeout = “1s”", "curly")]
+    {
+        let error = refusal(&format!("{ROUTE}{line}"));
+        assert!(error.contains("line 3") && error.contains(cause), "{error}");
+    }
+    assert!(refusal(&format!("{ROUTE}timeuot = '1s' # “soon”")).contains("did you mean"));
+}
