@@ -1,3 +1,4 @@
 import js from "@eslint/js";
 
-export default [js.configs.recommended];
+// tsc reports undefined names, and it knows the browser's own.
+export default [js.configs.recommended, { rules: { "no-undef": "off" } }];

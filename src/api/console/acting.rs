@@ -93,7 +93,7 @@ pub(super) async fn review(Posted(visit, form): Posted) -> Page {
     } else {
         Vec::new()
     };
-    let has_more = intents.len() > MOST_AT_ONCE;
+    let has_more = intents.len() > MOST_AT_ONCE || form.text("has_more").is_some();
     intents.truncate(MOST_AT_ONCE);
 
     let (chosen, step) = (intents.len(), |intent: &IntentView| seen.get(&intent.id).copied().unwrap_or(intent.seq));

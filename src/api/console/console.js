@@ -47,7 +47,8 @@ async function refresh() {
   if (document.querySelector("#live :active") || getSelection()?.isCollapsed === false) return;
   for (const id of PARTS) {
     const [part, fresh] = [document.getElementById(id), page.getElementById(id)];
-    if (part && fresh) replace(part, fresh);
+    // What is unchanged stays, so that a screen reader does not announce it again.
+    if (part && fresh && !part.isEqualNode(fresh)) replace(part, fresh);
   }
   [readAt, fault] = [Date.now(), ""];
 }

@@ -37,7 +37,7 @@ impl IntentPage {
             ("Key", intent.key),
             ("Scope", Some(intent.scope)),
             ("Ordering key", intent.ordering_key),
-            ("After", intent.after.map(|id| id.to_string())),
+            ("Prerequisite", intent.after.map(|id| id.to_string())),
             ("Tenant", intent.tenant),
             ("Priority", Some(intent.priority.to_string())),
             ("Sender", intent.sender),
@@ -57,7 +57,7 @@ impl IntentPage {
     fn answers(&self) -> [(&'static str, bool); 4] {
         let Explanation { event_accepted, permitted, attempted, delivery_evidence, .. } = self.explanation;
         [
-            ("Event accepted", event_accepted),
+            ("Event stored", event_accepted),
             ("Permitted", permitted),
             ("Attempted", attempted),
             ("Delivery evidence", delivery_evidence),

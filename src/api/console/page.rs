@@ -50,6 +50,7 @@ impl Trouble {
             StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED => "Not found",
             StatusCode::FORBIDDEN => "Not allowed",
             StatusCode::SERVICE_UNAVAILABLE => "Not available just now",
+            StatusCode::BAD_REQUEST => "That did not work",
             _ => "Nothing was changed",
         }
     }

@@ -108,7 +108,7 @@ impl Selection {
     /// Where to go once its intents have been acted on, and may have left it.
     pub fn afterwards(&self) -> Self {
         if self.doubted.is_some() {
-            Self { route: String::new(), ..self.in_view(View::Attention) }
+            Self { database: String::new(), route: String::new(), ..self.in_view(View::Attention) }
         } else {
             self.clone()
         }

@@ -143,6 +143,10 @@ async fn apply(visit: Visit, form: &Form) -> Page {
 
 /// Says whether the file is applied, by this request or by its double.
 async fn carry_out(caller: Caller, rows: Vec<Row>, evidence: String, count: usize) -> Result<bool, Failure> {
+    // A row names no step, so sent again it could be taken for a later attempt.
+    if count_done(&caller, &rows, &evidence).await? >= count {
+        return Ok(true);
+    }
     let applied = async {
         if changed(&caller.import(rows.clone(), &evidence, DRY_RUN).await?) != count {
             return Ok(false);
@@ -150,15 +154,20 @@ async fn carry_out(caller: Caller, rows: Vec<Row>, evidence: String, count: usiz
         caller.import(rows.clone(), &evidence, Guards::default()).await.map(|_| true)
     };
     let applied = applied.await;
-    if matches!(applied, Ok(true)) {
-        return applied;
+    if matches!(applied, Ok(true)) || count_done(&caller, &rows, &evidence).await? >= count {
+        return Ok(true);
     }
+    applied
+}
+
+/// How many of the rows are on the record with this upload's evidence.
+async fn count_done(caller: &Caller, rows: &[Row], evidence: &str) -> Result<usize, Failure> {
     let mut done = 0;
     for finding in rows.iter().map(|row| row.finding).collect::<BTreeSet<_>>() {
         let ids: BTreeSet<_> = rows.iter().filter(|row| row.finding == finding).map(|row| row.id).collect();
         let targets: Vec<_> = ids.into_iter().map(|id| Target { id, seq: None }).collect();
-        let action = Action::Resolve(Resolution { finding, evidence: evidence.clone(), attempt: None, receipt: None });
+        let action = Action::Resolve(Resolution { finding, evidence: evidence.into(), attempt: None, receipt: None });
         done += caller.count_done(&targets, &action).await?;
     }
-    if done >= count { Ok(true) } else { applied }
+    Ok(done)
 }

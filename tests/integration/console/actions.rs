@@ -52,7 +52,7 @@ fn a_limited_token_sees_and_changes_only_its_own() {
         for path in ["/inbox", "/inbox?q=k"] {
             assert_eq!(session.get(path).listed(), [own.id.to_string()]);
         }
-        session.get(&format!("/inbox?q={}", other.id)).assert(200, "No intent has that key");
+        session.get(&format!("/inbox?q={}", other.id)).assert(200, "Nothing was found");
         session.page_of(&other).assert(404, "there is no intent");
         session.confirm(&others_page, RESOLVE).assert(404, "there is no intent");
         session.post("/review", &[("verb", "resolve"), ("scope", "all")]).assert(200, "Nothing to resolve");
@@ -101,7 +101,7 @@ fn a_bulk_action_changes_exactly_what_was_confirmed_or_nothing() {
 
     let (of_two, latecomer) = (review(), scene.held());
     let done = session.confirm(&of_two, &[("verb", "cancel")]);
-    let inbox = session.get(done.header("location"));
+    let inbox = session.follow(&done);
     inbox.assert(200, "Cancelled 2 intents.");
     inbox.assert(200, &latecomer.id.to_string());
     assert_eq!(scene.lab.states(), [("acknowledged", 1), ("cancelled", 3), ("held", 1), ("unresolved", 1)]);
@@ -119,7 +119,9 @@ fn routes_are_paused_and_resumed_after_a_confirmation() {
 
     let both = [("to", "pause"), ("route", "gated"), ("route", "orders")];
     assert_eq!(session.post("/switch", &both).status, 303);
-    session.post("/switch", &both).assert(409, "already paused, by token operator");
+    session.follow(&session.post("/switch", &both)).assert(200, "Paused 2 routes.");
+    let by_another = scene.sign_in("one-route").post("/switch", &both[..2]);
+    by_another.assert(409, "already paused, by token operator");
     let sent = scene.lab.send("orders", "x");
     session.get("/switch?to=resume&route=orders").assert(200, "1 on the way");
     session.post("/switch", &[("to", "resume"), ("route", "orders")]);
@@ -132,7 +134,8 @@ fn a_witness_is_offered_evidence_and_nothing_else() {
     let scene = Scene::new();
     let (session, doubt) = (scene.sign_in("witness"), scene.unresolved());
     scene.held();
-    assert_eq!(session.get("/inbox").fields("verb"), ["resolve"]);
+    // Once beside the group, and once below the list.
+    assert_eq!(session.get("/inbox").fields("verb"), ["resolve"; 2]);
     assert_hides(&session.get("/").html, "/switch");
     let review = session.post("/review", &[("verb", "resolve"), ("scope", "all")]);
     for page in [&session.page_of(&doubt), &review] {
@@ -161,10 +164,38 @@ fn what_was_found_of_one_attempt_is_refused_for_the_next() {
     scene.lab.wait(&sent, "unresolved");
 
     for form in [&page, &review] {
-        session.confirm(form, &refusal).assert(409, "out of date");
+        // The very same form is a double of the first, and is only told its result.
+        session.follow(&session.confirm(form, &refusal)).assert(200, "Recorded the evidence for 1 intent.");
+        session.confirm(form, &[refusal[0], refusal[1], ("evidence", "nor today")]).assert(409, "out of date");
         session.confirm(form, &[("verb", "replay"), ("accept_duplicate_risk", "on")]).assert(409, "out of date");
     }
     session.post("/review", &ticked).assert(200, "Nothing to resolve");
     session.get("/inbox").assert(200, "attempt 2");
+    assert_eq!(scene.lab.history(&sent).iter().filter(|state| *state == "attempted").count(), 2);
     assert_eq!((scene.lab.intent(&sent).state.as_str(), scene.provider.count()), ("unresolved", 2));
+}
+
+#[test]
+fn every_action_that_is_sent_twice_is_done_once_and_answered_alike() {
+    let scene = Scene::new();
+    let session = scene.sign_in("operator");
+    let steps_of_operator =
+        "select count(*) from sendproof.history where intent_id = $1 and owner like 'token operator%'";
+    let abandon = [("verb", "resolve"), ("finding", "abandoned"), ("evidence", "two\r\nlines ")];
+    for (sent, fields, state, sends) in [
+        (scene.unresolved(), RESOLVE, "acknowledged", 1),
+        (scene.unresolved(), &abandon, "abandoned", 1),
+        (scene.unresolved(), &[("verb", "replay"), ("accept_duplicate_risk", "on")], "acknowledged", 2),
+        (scene.reach("orders", "bad", "", "failed"), &[("verb", "retry")], "acknowledged", 2),
+        (scene.held(), &[("verb", "approve"), ("period", "1h")], "acknowledged", 1),
+        (scene.held(), &[("verb", "release")], "held", 0),
+        (scene.held(), &[("verb", "cancel")], "cancelled", 0),
+    ] {
+        let page = session.page_of(&sent);
+        for _ in 0..2 {
+            session.follow(&session.confirm(&page, fields)).assert(200, " 1 intent.</p>");
+            scene.lab.wait(&sent, state);
+        }
+        assert_eq!((scene.lab.value(steps_of_operator, &[&sent.id]), scene.sends(&sent)), (1_i64, sends), "{fields:?}");
+    }
 }

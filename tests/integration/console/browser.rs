@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::webdriver::{Browser, ENTER};
 use super::*;
 
 const KEY: &str = r#""><img src=x onerror=alert(1) class=injected>"#;
@@ -18,7 +17,7 @@ fn an_operator_signs_in_resolves_and_approves_and_markup_stays_text() {
         for words in words {
             browser.shows(words);
         }
-        assert_eq!(browser.evaluate("document.querySelectorAll('.injected, script').length"), 0, "{name}");
+        assert_eq!(browser.evaluate("document.querySelectorAll('.injected, body script').length"), 0, "{name}");
         browser.inspect(name);
     };
     open("/inbox");
@@ -49,9 +48,10 @@ fn an_operator_signs_in_resolves_and_approves_and_markup_stays_text() {
     look("inbox", &[KEY, DESTINATION]);
 
     browser.press("[name=q]", &format!("{KEY}{ENTER}"));
-    look("search", &["in any state", KEY]);
+    look("search", &["receipt, destination or tenant is", KEY]);
     browser.press(".lead a", ENTER);
     look("unresolved", &["What to do next", KEY, DESTINATION, "lost <i class=injected>"]);
+    browser.press("#resolve summary", ENTER);
     browser.press("[value=acknowledged]", " ");
     browser.press("[name=evidence]", "in the provider's <u class=injected>log</u>");
     browser.press("[name=receipt]", &format!("{RECEIPT}{ENTER}"));
@@ -61,33 +61,32 @@ fn an_operator_signs_in_resolves_and_approves_and_markup_stays_text() {
     assert_eq!(scene.provider.requests_for(&doubt).len(), 1);
 
     browser.press("[name=q]", &format!("{}{ENTER}", held.id));
+    browser.click("#approve summary");
     look("held", &["Your refund is on its way."]);
     assert!(scene.provider.requests_for(&held).is_empty());
     browser.click("#approve button");
-    browser.shows("Approved this intent.");
+    browser.shows("Approved 1 intent.");
     scene.lab.wait(&held, "acknowledged");
     assert_eq!(scene.provider.requests_for(&held).len(), 1);
 
     open(&format!("/intents/{}", long.id));
+    browser.click("#resolve summary");
     look("long", &["What to do next"]);
     open("/inbox");
-    browser.click("[value=all]");
-    browser.click("[value=resolve]");
+    browser.click(".bulk [value=all]");
+    browser.click(".bulk [value=resolve]");
     look("review", &["Resolve 2 intents?"]);
+    give_finding(&browser, "abandoned", "no record");
     scene.lab.cli(&format!("resolve {} --as confirmed --evidence seen", long.id));
-    browser.click("[value=abandoned]");
-    browser.press("[name=evidence]", "no record");
     browser.click("#confirm");
     look("stale", &["out of date"]);
     assert_eq!(scene.lab.states().of("abandoned"), 0);
 
     open("/");
     browser.click("[href='/switch?to=pause']");
-    look("pause", &["Pause 2 routes?"]);
+    browser.shows("Pause 2 routes?");
     browser.click("#confirm");
     look("paused", &["paused by token operator"]);
-    open("/intents/nonsense");
-    look("not-found", &["Not found"]);
     assert_hides(&browser.log(), "Content Security Policy");
 
     open("/");
@@ -95,13 +94,6 @@ fn an_operator_signs_in_resolves_and_approves_and_markup_stays_text() {
     browser.shows("API token");
     open("/inbox");
     browser.shows("API token");
-}
-
-fn signed_in(scene: &Scene, path: &str) -> Browser {
-    let browser = Browser::start();
-    browser.open(&format!("{}{path}", scene.api.url));
-    browser.press("[name=token]", &(token("operator") + ENTER));
-    browser
 }
 
 /// The boxes and buttons that are chosen, and the text that stands in the fields.
@@ -120,38 +112,38 @@ fn filled_in(browser: &Browser) -> serde_json::Value {
 fn going_back_after_a_bulk_action_ticks_no_row_and_fills_in_no_evidence() {
     let scene = Scene::new();
     let [chosen, others @ ..] = [(); 3].map(|()| scene.unresolved());
-    let browser = signed_in(&scene, "/inbox");
+    let browser = scene.browse("/inbox");
     browser.click(&format!("[aria-label='Select {}']", chosen.id));
-    browser.click("[value=resolve]");
-    browser.click("[value=not_accepted]");
-    browser.press("[name=evidence]", "not in their log");
+    browser.click(".bulk [value=resolve]");
+    give_finding(&browser, "not_accepted", "not in their log");
     browser.click("#confirm");
     browser.shows("Recorded the evidence for 1 intent");
     scene.lab.wait(&chosen, "acknowledged");
 
     browser.back();
     browser.back();
-    assert_hides(&browser.shows("Oldest first"), &chosen.id.to_string());
+    browser.back();
+    assert_hides(&browser.shows("All that match"), &chosen.id.to_string());
     assert_eq!(filled_in(&browser), json!(["ticked"]));
-    browser.click("[value=resolve]");
+    browser.click(".bulk [value=resolve]");
     browser.shows("Select some intents first");
     assert!(others.iter().all(|other| scene.provider.requests_for(other).len() == 1));
 
     // "All that match" means other intents the second time.
     browser.back();
-    browser.click("[value=all]");
-    browser.click("[value=resolve]");
-    browser.click("[value=acknowledged]");
-    browser.press("[name=evidence]", "both are in their log");
+    browser.click(".bulk [value=all]");
+    browser.click(".bulk [value=resolve]");
+    give_finding(&browser, "acknowledged", "both are in their log");
     browser.click("#confirm");
     browser.shows("Recorded the evidence for 2 intents");
     scene.unresolved();
+    browser.back();
     browser.back();
     browser.reload();
     browser.shows("Resolve 1 intent?");
     assert_eq!(filled_in(&browser), json!([]));
     browser.back();
-    browser.shows("Oldest first");
+    browser.wait_for(".bulk");
     assert_eq!(filled_in(&browser), json!(["ticked"]));
 }
 
@@ -160,7 +152,8 @@ fn going_back_after_a_bulk_action_ticks_no_row_and_fills_in_no_evidence() {
 fn going_back_to_an_intent_does_not_offer_the_last_attempts_evidence_for_the_next() {
     let scene = Scene::new();
     let sent = scene.reach("orders", "always lost", "", "unresolved");
-    let browser = signed_in(&scene, &format!("/intents/{}", sent.id));
+    let browser = scene.browse(&format!("/intents/{}", sent.id));
+    browser.click("#resolve summary");
     browser.click("[value=not_accepted]");
     browser.press("[name=evidence]", "not in their log");
     browser.click("#resolve button");

@@ -2,10 +2,14 @@
 
 mod actions;
 mod browser;
+mod confirming;
+mod finding;
+mod layout;
 mod oidc;
 mod pages;
 mod portal;
 mod sessions;
+mod triage;
 mod webdriver;
 
 use reqwest::Method;
@@ -13,10 +17,11 @@ use reqwest::blocking::RequestBuilder;
 use reqwest::header::HeaderMap;
 use url::form_urlencoded::Serializer;
 
+use self::webdriver::{Browser, ENTER};
 use crate::support::*;
 
 /// An intent's first request gets 500 if its payload starts with `lost`, and 422 if it is `bad`. Every request
-/// for `always lost` gets 500. `gated` needs approvals.
+/// for `always lost` gets 500. `receipt` is accepted with a body. `gated` needs approvals.
 struct Scene {
     lab: Lab,
     api: Api,
@@ -29,14 +34,21 @@ fn token(name: &str) -> String {
 
 impl Scene {
     fn new() -> Self {
+        Self::with(Lab::new(), &[])
+    }
+
+    /// Each of `more_routes` is like `orders`.
+    fn with(lab: Lab, more_routes: &[&str]) -> Self {
         let provider = Provider::new(|request| match (request.text().as_str(), request.nth) {
             ("bad", 1) => Reply::status(422),
             ("always lost", _) => Reply::status(500),
             (text, 1) if text.starts_with("lost") => Reply::status(500),
+            ("receipt", _) => Reply::ok().body(r#"{"id": "re_77", "fee": "0.35 EUR"}"#),
             _ => Reply::ok(),
         });
-        let lab = Lab::new();
-        lab.route("orders", &provider.url, "");
+        for route in ["orders"].iter().chain(more_routes) {
+            lab.route(route, &provider.url, "keep = { fee = '/fee' }");
+        }
         lab.route("gated", &provider.url, "allow = [{ approval = true }]");
         let tokens = [
             ("operator", "operator", ""),
@@ -71,6 +83,32 @@ impl Scene {
         self.reach("gated", "held-words", "", "held")
     }
 
+    /// Moves the start of its doubt into the past.
+    fn age(&self, sent: &Sent, by: &str) {
+        self.lab.execute(&format!(
+            "update sendproof.open_intents set since = since - interval '{by}' where id = '{id}';
+             update sendproof.details set unresolved_at = unresolved_at - interval '{by}' where id = '{id}'",
+            id = sent.id
+        ));
+    }
+
+    fn sends(&self, sent: &Sent) -> usize {
+        self.provider.requests_for(sent).len()
+    }
+
+    fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.api.url)
+    }
+
+    /// A browser in which the operator has signed in.
+    fn browse(&self, path: &str) -> Browser {
+        let browser = Browser::start();
+        browser.open(&self.url(path));
+        browser.press("[name=token]", &(token("operator") + ENTER));
+        browser.wait_for(".who");
+        browser
+    }
+
     fn sign_in(&self, name: &str) -> Session {
         let signed_in = fetch(post(&self.api, "/sign-in", &[("token", &token(name))]));
         let cookie = signed_in.header("set-cookie").split(';').next().unwrap().to_owned();
@@ -98,6 +136,13 @@ impl Session {
 
     fn post(&self, path: &str, fields: &[(&str, &str)]) -> Page {
         fetch(self.form(path, fields))
+    }
+
+    /// The page that an action leads to, with its notice.
+    fn follow(&self, done: &Page) -> Page {
+        assert_eq!(done.status, 303, "{}", done.html);
+        let cookie = format!("{}; {}", self.cookie, done.header("set-cookie").split(';').next().unwrap());
+        Self { cookie, ..self.clone() }.get(done.header("location"))
     }
 
     fn page_of(&self, sent: &Sent) -> Page {
@@ -163,4 +208,43 @@ fn post(api: &Api, path: &str, fields: &[(&str, &str)]) -> RequestBuilder {
 fn fetch(request: RequestBuilder) -> Page {
     let reply = request.send().unwrap();
     Page { status: reply.status().as_u16(), headers: reply.headers().clone(), html: reply.text().unwrap() }
+}
+
+/// Fills in the first step of resolving a list, and waits for the confirmation.
+#[track_caller]
+fn give_finding(browser: &Browser, finding: &str, evidence: &str) {
+    browser.click(&format!("[value={finding}]"));
+    browser.press("[name=evidence]", evidence);
+    browser.click("#continue");
+    browser.wait_for("#confirm");
+}
+
+/// Clicks `#confirm` until two of its requests are in the database at once, held up there by `lock`.
+fn double_click(scene: &Scene, browser: &Browser, lock: &str) {
+    let holder = scene.lab.connect();
+    holder.execute(&format!("begin; {lock} for update"));
+    let waiting =
+        "select count(*) from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
+    std::thread::scope(|scope| {
+        // The driver answers only once the next page has come.
+        scope.spawn(|| {
+            browser.evaluate(
+                "(function click(pause) {
+                    document.getElementById('confirm').click();
+                    setTimeout(click, pause, pause * 4);
+                })(200)",
+            )
+        });
+        until("both requests", || scene.lab.value::<i64>(waiting, &[]) >= 2);
+        holder.execute("commit");
+    });
+}
+
+/// The ids of the list's rows.
+fn rows(browser: &Browser) -> Vec<String> {
+    browser.texts(".intents .id")
+}
+
+fn ids<const N: usize>(intents: [&Sent; N]) -> [String; N] {
+    intents.map(|sent| sent.id.to_string())
 }

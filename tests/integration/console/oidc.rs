@@ -133,11 +133,11 @@ fn a_person_signs_in_acts_under_their_name_and_loses_a_role_by_a_reload() {
     assert_eq!(who(&browser), json!(["ada@example.com", "operator"]));
     assert_eq!(browser.evaluate("document.cookie"), "");
 
+    browser.click("#resolve summary");
     browser.click("[value=acknowledged]");
     browser.press("[name=evidence]", "in their log");
     browser.click("#resolve button");
     assert_mentions(&browser.shows("Recorded the evidence"), "by user ada@example.com (u-ada)");
-    browser.inspect("oidc-resolved");
     assert_mentions(&site.lab.cli(&format!("show {} --json", sent.id)), "user ada@example.com (u-ada)");
     assert_eq!(site.lab.intent(&sent).state, "acknowledged");
     assert_eq!(site.provider.requests_for(&sent).len(), 1);

@@ -46,7 +46,7 @@ fn the_inbox_pages_filters_and_searches() {
     }
 
     let namesake = scene.reach("orders", "x", "key => 'k', scope => 'zebra'", "acknowledged").id.to_string();
-    assert_eq!(session.get("/inbox?q=k").listed(), [&doubt, &namesake]);
+    assert_eq!(session.get("/inbox?q=k").listed(), [&namesake, &doubt]);
     assert_eq!(session.get(&format!("/inbox?q={doubt}")).header("location"), format!("/intents/{doubt}"));
     for wrong in ["/inbox?view=sent", "/inbox?after=1", "/inbox?q=%00", "/?span=1y"] {
         session.get(wrong).assert(400, "role=\"alert\"");

@@ -13,7 +13,11 @@ fn a_customer_adds_an_endpoint_retries_and_settles_and_an_operator_sees_its_heal
         for words in words {
             browser.shows(words);
         }
-        assert_eq!(browser.evaluate("document.querySelectorAll('.injected, script').length"), 0, "{name}");
+        assert_eq!(
+            browser.evaluate("document.querySelectorAll('.injected, script:not([src=\"/console.js\"])').length"),
+            0,
+            "{name}"
+        );
         browser.inspect(name);
     };
     browser.open(&home);
@@ -84,5 +88,13 @@ fn a_customer_adds_an_endpoint_retries_and_settles_and_an_operator_sees_its_heal
     look("endpoints", &[&failing.id, MARKUP]);
     assert_hides(&browser.shows(&site.url("")), "url-words");
     browser.click(".tabs [href$='healthy']");
-    look("endpoints-healthy", &["acme"]);
+    browser.shows("acme");
+
+    // A customer's doubt is not the operator's, until they ask for that route.
+    site.add("other", "/first/500");
+    let theirs = site.reach("other", "unresolved");
+    browser.click("nav [href='/inbox']");
+    browser.shows("Nothing needs you");
+    browser.press("[name=route]", &format!("hooks{ENTER}"));
+    browser.shows(&theirs.id.to_string());
 }

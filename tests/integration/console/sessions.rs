@@ -104,18 +104,20 @@ fn a_form_from_another_site_or_session_does_nothing() {
 }
 
 #[test]
-fn every_page_forbids_scripts_frames_and_other_hosts() {
+fn every_page_forbids_inline_scripts_frames_and_other_hosts() {
     let scene = Scene::new();
     let (session, intent) = (scene.sign_in("operator"), format!("/intents/{}", scene.unresolved().id));
     for path in ["/", "/inbox", &intent, "/intents/nonsense", "/sign-in", "/switch?to=pause"] {
         let page = session.get(path);
         assert_eq!(
             page.header("content-security-policy"),
-            "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+            "default-src 'none'; style-src 'self'; img-src 'self'; script-src 'self'; connect-src 'self'; \
+             form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
         );
         let headers = ["content-type", "x-content-type-options", "cache-control"].map(|name| page.header(name));
         assert_eq!(headers, ["text/html; charset=utf-8", "nosniff", "no-store"]);
-        ["<script", "style=", "://"].iter().for_each(|banned| assert_hides(&page.html, banned));
+        assert_eq!(page.between("<script", "</script>"), [r#" type="module" src="/console.js">"#]);
+        ["style=", "://"].iter().for_each(|banned| assert_hides(&page.html, banned));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Headless Chromium, through ChromeDriver.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -11,12 +12,23 @@ use tempfile::TempDir;
 use crate::support::*;
 
 /// Without its cache of whole pages, Back always loads a page anew and restores its forms, which is the harder case.
+/// The disabled features would each start a process for a toolbar that nobody sees.
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
                      --disable-component-update --disable-sync --no-proxy-server --disable-dev-shm-usage \
-                     --disable-back-forward-cache";
+                     --disable-back-forward-cache --disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI";
 const WIDE: u32 = 1280;
-const NARROW: u32 = 375;
+const NARROW: u32 = 360;
 pub const ENTER: &str = "\u{e007}";
+
+static AXE: LazyLock<String> = LazyLock::new(|| read(in_repository("tests/browser/node_modules/axe-core/axe.min.js")));
+/// The console does not refresh while text is selected, so the page holds still for axe.
+const SERIOUS_FAULTS: &str = "(async () => {
+    getSelection().selectAllChildren(document.querySelector('h1'));
+    const { violations } = await axe.run({ preload: false, resultTypes: ['violations'] });
+    getSelection().removeAllRanges();
+    return violations.filter(fault => ['serious', 'critical'].includes(fault.impact))
+        .flatMap(fault => fault.nodes.slice(0, 3).map(node => `${fault.id}: ${node.html}: ${node.failureSummary}`));
+})()";
 
 pub struct Browser {
     client: Client,
@@ -84,13 +96,36 @@ impl Browser {
     }
 
     #[track_caller]
+    pub fn wait_for(&self, selector: &str) {
+        self.element(selector);
+    }
+
+    /// A refresh may replace the element after it is found, and then it is looked for again.
+    #[track_caller]
+    fn use_element(&self, selector: &str, command: &str, body: Value) {
+        let url = || format!("{}{}/{command}", self.session, self.element(selector));
+        let is_fresh = |(_, reply): &(u16, Value)| reply["value"]["error"] != "stale element reference";
+        let (status, reply) = watch(selector, PATIENCE, || answer(self.client.post(url()).json(&body)), is_fresh);
+        assert_eq!(status, 200, "{selector}: {reply}");
+    }
+
+    #[track_caller]
     pub fn click(&self, selector: &str) {
-        self.call(&format!("{}/click", self.element(selector)), json!({}));
+        // The driver would not scroll to a row that lies under the list's bar of buttons.
+        self.evaluate(&format!("document.querySelector({selector:?})?.scrollIntoView({{ block: 'center' }})"));
+        self.use_element(selector, "click", json!({}));
     }
 
     #[track_caller]
     pub fn press(&self, selector: &str, keys: &str) {
-        self.call(&format!("{}/value", self.element(selector)), json!({ "text": keys }));
+        self.use_element(selector, "value", json!({ "text": keys }));
+    }
+
+    /// The text of each element that matches, with single spaces.
+    pub fn texts(&self, selector: &str) -> Vec<String> {
+        let texts = self.evaluate(&format!("[...document.querySelectorAll({selector:?})].map(each => each.innerText)"));
+        let tidy = |text: &Value| text.as_str().unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
+        texts.as_array().unwrap().iter().map(tidy).collect()
     }
 
     /// Waits until the page shows these words, and gives all its text.
@@ -115,22 +150,30 @@ impl Browser {
         );
     }
 
-    /// Checks that the page fits a phone and a desk, and photographs it if `DEV_SCREENSHOTS` names a folder.
+    /// Checks that the page fits each width and that axe finds no serious fault, wide in the light and narrow in the dark.
+    /// It photographs both if `DEV_SCREENSHOTS` names a folder.
     #[track_caller]
     pub fn inspect(&self, name: &str) {
-        for (width, scheme) in [(NARROW, "dark"), (NARROW, "light"), (WIDE, "dark"), (WIDE, "light")] {
+        until("the page to load", || self.evaluate("document.readyState") == "complete");
+        self.devtools("Runtime.evaluate", json!({ "expression": *AXE }));
+        for (width, scheme) in [(NARROW, "dark"), (390, "dark"), (720, "dark"), (WIDE, "light")] {
             self.emulate(width, scheme);
             let excess = self.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth");
-            assert_eq!(excess, 0, "{name} scrolls sideways at {width} px");
-            if let Some(folder) = std::env::var_os("DEV_SCREENSHOTS") {
-                let height = self.evaluate("document.documentElement.scrollHeight");
-                let clip = json!({ "x": 0, "y": 0, "width": width, "height": height, "scale": 1 });
-                let shot =
-                    self.devtools("Page.captureScreenshot", json!({ "captureBeyondViewport": true, "clip": clip }));
-                let file = Path::new(&folder).join(format!("{name}-{width}-{scheme}.png"));
-                std::fs::write(file, STANDARD.decode(shot["data"].as_str().unwrap()).unwrap()).unwrap();
+            if [NARROW, WIDE].contains(&width) {
+                self.photograph(&format!("{name}-{width}-{scheme}.png"), width);
+                assert_eq!(self.evaluate(SERIOUS_FAULTS), json!([]), "{name}, {scheme}");
             }
+            assert_eq!(excess, 0, "{name} scrolls sideways at {width} px");
         }
+    }
+
+    fn photograph(&self, name: &str, width: u32) {
+        let Some(folder) = std::env::var_os("DEV_SCREENSHOTS") else { return };
+        let height = self.evaluate("document.documentElement.scrollHeight");
+        let clip = json!({ "x": 0, "y": 0, "width": width, "height": height, "scale": 1 });
+        let shot = self.devtools("Page.captureScreenshot", json!({ "captureBeyondViewport": true, "clip": clip }));
+        std::fs::write(Path::new(&folder).join(name), STANDARD.decode(shot["data"].as_str().unwrap()).unwrap())
+            .unwrap();
     }
 }
 

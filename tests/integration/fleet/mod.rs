@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// Two migrated databases. The configuration is `east`'s, and reaches `west` through `link`.
-fn two_databases() -> (Lab, Lab, Proxy) {
+pub fn two_databases() -> (Lab, Lab, Proxy) {
     let (east, west, link) = two_unmigrated();
     east.cli("migrate");
     (east, west, link)
