@@ -6,6 +6,8 @@ for name in postgres rabbitmq; do
   if ! is_given "$name"; then
     is_up "$KEPT" "$name" || die "$name is not running: start it with ./dev up"
     export_url "$KEPT" "$name"
+  else
+    say "${URL_VARIABLE[$name]} was set already, and stays as it is; unset it to get the server of ./dev up"
   fi
 done
 # With the last three, plain `cargo test` works too.

@@ -19,7 +19,7 @@ fn explanation_text(explanation: &Explanation) -> String {
     });
     let answer = |is_so| Some(if is_so { "yes" } else { "no" }.to_owned());
     let answers = fields([
-        ("Was the event accepted?", answer(explanation.event_accepted)),
+        ("Was the event stored?", answer(explanation.event_accepted)),
         ("Was sending permitted?", answer(explanation.permitted)),
         ("Was it attempted?", answer(explanation.attempted)),
         ("Is there evidence of delivery?", answer(explanation.delivery_evidence)),

@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::arguments::Send;
 use super::output::{self, Output};
 use crate::config::Config;
+use crate::decision::State;
 use crate::operations::{self, SendAnswer, Waiters, with_warnings};
 use crate::store::{Enqueued, Intent, Store};
 
@@ -70,6 +71,9 @@ pub(super) async fn send(store: &Store, config: &Config, send: Send, out: Output
             // A script that took this for a failure to store might send again.
             Err(error) => output::note(&format!("warning: it is stored, but its present state is not known: {error}")),
         }
+    }
+    if !out.json && matches!(answer.enqueued.state, State::Held | State::Unresolved | State::Failed) {
+        output::note(&format!("To see why: sendproof explain {}", answer.enqueued.id));
     }
     out.print(&Printed { answer, reason }, |Printed { answer, reason }| {
         let Enqueued { id, result, state } = answer.enqueued;

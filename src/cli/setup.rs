@@ -27,7 +27,10 @@ pub(super) fn init(path: Option<&Path>, kind: &str, out: Output) -> anyhow::Resu
     let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
     written.with_context(|| format!("cannot create {}", path.display()))?;
     out.print(&json!({ "created": path.to_string_lossy() }), |_| {
-        format!("Wrote {}. Edit it, then run `sendproof migrate` and `sendproof run`.", path.display())
+        let in_force = text.lines().filter(|line| !line.starts_with('#'));
+        let variables: Vec<_> = in_force.filter_map(|line| line.split_once("env = \"")?.1.split('"').next()).collect();
+        let set = if variables.is_empty() { String::new() } else { format!(" and set {}", variables.join(" and ")) };
+        format!("Wrote {}. Edit it{set}, then run `sendproof migrate` and `sendproof run`.", path.display())
     })
 }
 

@@ -147,5 +147,11 @@ async fn fleet(config: &Config, store: &Store) -> Vec<Finding> {
             }
         }
     };
-    config.routes.keys().map(finding).collect()
+    let stranded =
+        store.stranded_routes().await.unwrap_or_default().into_iter().filter(|name| !config.routes.contains_key(name));
+    let unknown = stranded.map(|name| {
+        let found = "intents are held for this route, which no running process has";
+        Finding::warning(format!("workers {name}"), found, "add the route, or mend the name that the host sends to")
+    });
+    config.routes.keys().map(finding).chain(unknown).collect()
 }

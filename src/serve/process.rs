@@ -42,8 +42,6 @@ pub(super) struct Process {
     plan: watch::Sender<Arc<Plan>>,
     databases: Vec<Served>,
     api: Option<(Arc<api::Lasting>, watch::Sender<Router>)>,
-    /// The API's listener, until the process is ready.
-    unopened: Option<TcpListener>,
     probes: Arc<Probes>,
     started_at: Instant,
     ticks: Interval,
@@ -81,7 +79,6 @@ impl Process {
             plan: watch::Sender::default(),
             databases: Vec::new(),
             api: api_settings.map(|_| (Arc::default(), watch::Sender::default())),
-            unopened: None,
             probes: Arc::new(Probes::new(registry, stop.clone())),
             started_at: Instant::now(),
             ticks: interval(Duration::from_millis(10)),
@@ -90,12 +87,21 @@ impl Process {
         };
         // A fault of the configuration is reported before a port that is taken, and no work starts before either.
         let prepared = process.prepare(config.clone(), true)?;
-        if let Some(settings) = api_settings {
-            process.unopened = Some(bind(settings.listen, "api.listen or SENDPROOF_API_LISTEN").await?);
-        }
+        let api_listener = match api_settings {
+            Some(settings) => Some(bind(settings.listen, "api.listen or SENDPROOF_API_LISTEN").await?),
+            None => None,
+        };
         let listener = bind(config.metrics.listen, "metrics.listen or SENDPROOF_METRICS_LISTEN").await?;
         tokio::spawn(Arc::clone(&process.probes).serve(listener));
         process.adopt(prepared);
+        // Before any database answers, so that a caller is told of an outage and does not hang.
+        if let Some((listener, (_, routers))) = api_listener.zip(process.api.as_ref()) {
+            let listening = api::listen(listener, routers.subscribe(), process.stop.clone());
+            process.draining.spawn(async {
+                listening.await;
+                Ok(())
+            });
+        }
         Ok(process)
     }
 
@@ -207,13 +213,6 @@ impl Process {
         let waits_for_more = any_is(Progress::Starting) && self.started_at.elapsed() < WAIT_FOR_ALL;
         if self.probes.is_started() || !any_is(Progress::Serving) || waits_for_more {
             return;
-        }
-        if let Some((listener, (_, routers))) = self.unopened.take().zip(self.api.as_ref()) {
-            let listening = api::listen(listener, routers.subscribe(), self.stop.clone());
-            self.draining.spawn(async {
-                listening.await;
-                Ok(())
-            });
         }
         self.probes.set_ready();
         self.ticks = interval(Duration::from_secs(1));

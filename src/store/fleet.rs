@@ -113,6 +113,14 @@ impl Store {
         rows.iter().map(|row| Ok(row.try_get(0)?)).collect()
     }
 
+    /// The first few routes that have intents held as `unknown_route`.
+    pub async fn stranded_routes(&self) -> Result<Vec<String>, DbError> {
+        let statement = "select name from unnest(sendproof._open_routes()) name where (select true \
+                         from sendproof.open_intents where route = name collate \"C\" and wait_key = 'held/route' limit 1) \
+                         limit 20";
+        self.query(statement, args![]).await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
+    }
+
     pub async fn rule_book(&self) -> Result<RuleBook, DbError> {
         let mut book = RuleBook::default();
         let statement = "select name, rules, greatest(endpoint_since, 'epoch') from sendproof.routes \

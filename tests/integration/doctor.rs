@@ -74,3 +74,18 @@ fn every_fault_is_named_in_one_run() {
     report.has("broker", "problem", "broker.url");
     assert_hides(&report.0.to_string(), "hunter2");
 }
+
+#[test]
+fn it_names_a_route_that_intents_are_held_for_and_nobody_has() {
+    let (lab, provider) = (Lab::new(), Provider::accepting());
+    lab.route("orders", &provider.url, "");
+    lab.start("run");
+    let waited = lab.try_cli("send odrers {} --wait 60s");
+    assert_mentions(&waited.stdout, "unknown_route");
+    assert_mentions(&waited.stderr, "sendproof explain");
+    let report = lab.try_cli("doctor").stdout;
+    assert_mentions(
+        report.lines().find(|line| line.contains("workers odrers")).expect(&report),
+        "no running process has",
+    );
+}

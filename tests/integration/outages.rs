@@ -175,3 +175,16 @@ fn no_ticket_is_held_through_a_providers_long_wait(rabbitmq: &Server) {
     assert!(requests[1].at - requests[0].at >= Duration::from_secs(8));
     assert!(!process.log().contains("broker trouble"), "{}", process.log());
 }
+
+#[test]
+fn the_api_says_that_its_database_is_down_before_it_was_ever_ready() {
+    let (lab, token) = (Lab::unmigrated(), "a-token-of-16-bytes");
+    let (api, nowhere) = (Api::of(&lab), Port::reserve());
+    lab.set("database.url", format!("postgres://app@{}/app", nowhere.address()));
+    lab.set_toml("api.tokens", &format!("[{{ name = 'a', role = 'viewer', token = '{token}' }}]"));
+    let process = lab.spawn("api");
+    until("the listeners", || process.get("/readyz").0 == 503);
+    let (status, problem) = answer(api.request(reqwest::Method::GET, "/v1/intents").bearer_auth(token));
+    assert_eq!(status, 503);
+    assert_mentions(&problem.to_string(), "the database cannot be used");
+}
