@@ -19,9 +19,13 @@ need_python_packages() {
   PATH=$environment/bin:$PATH
 }
 
+install_node_packages() {
+  [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] ||
+    npm --prefix "$1" ci --ignore-scripts --no-audit --no-fund >&2
+}
+
 # need_node_packages FOLDER
 need_node_packages() {
   need npm nodejs npm
-  [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] ||
-    npm --prefix "$1" ci --ignore-scripts --no-audit --no-fund >&2
+  exclusively "node-${1//\//-}" install_node_packages "$1"
 }
