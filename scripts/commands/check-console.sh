@@ -10,4 +10,5 @@ if (($# > 0)); then
   DEV_SCREENSHOTS=$(realpath "$1")
   export DEV_SCREENSHOTS
 fi
-./dev test --test integration -- --ignored console::
+# A browser keeps a core busy, so fewer run at a time than other tests do.
+RUST_TEST_THREADS=${RUST_TEST_THREADS:-4} ./dev test --test integration -- --ignored console::

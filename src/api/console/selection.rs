@@ -166,7 +166,7 @@ impl Selection {
             ("Route", if route.is_empty() { "Every route".into() } else { route }),
             ("Reason", words::label(reason)),
             ("Destination", destination),
-            ("In doubt since", doubted.map(|(from, to)| words::span(from, to)).unwrap_or_default()),
+            ("Doubt began", doubted.map(|(from, to)| words::span(from, to)).unwrap_or_default()),
         ];
         conditions.into_iter().filter(|(_, value)| !value.is_empty()).collect()
     }

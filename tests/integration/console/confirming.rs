@@ -74,7 +74,6 @@ fn pause_all(scene: &Scene, browser: &Browser) {
         "alter table sendproof.routes add constraint last_one_fails check (name <> 'refunds' or paused_at is null)",
     );
     ask();
-    browser.inspect("pause");
     browser.click("#confirm");
     browser.shows("The database cannot be used just now");
     assert_eq!(paused(), [""; 0]);

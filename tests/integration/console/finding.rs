@@ -85,6 +85,12 @@ fn intents_are_found_by_search_and_by_tab_in_whichever_database_answers() {
     // The list that follows is of every database again.
     assert_mentions(&browser.shows("Recorded the evidence for 1 intent."), "are left out: west");
     assert_eq!(scene.lab.intent(&doubt).state, "acknowledged");
+
+    browser.open(&scene.url("/switch?to=pause"));
+    browser.click("#confirm");
+    browser.shows("done in every database but these, which cannot be used just now: west");
+    let paused = "select count(paused_at) from sendproof.routes";
+    assert_eq!([&scene.lab, &west].map(|lab| lab.value::<i64>(paused, &[])), [2, 0]);
 }
 
 #[test]

@@ -35,6 +35,9 @@ fn thirty_long_routes_fit_a_phone_and_every_error_is_a_page_with_a_way_back() {
         assert_eq!(browser.texts(".who b, main a"), ["operator", "Go to the inbox"], "{path}");
     }
     browser.inspect("error");
+    // A fault that is planted shows that axe does look.
+    browser.evaluate("document.querySelector('h1').style.color = '#eee'");
+    assert_mentions(&browser.serious_faults().to_string(), "color-contrast");
     browser.click("main a");
     browser.shows(&doubts[0].id.to_string());
 

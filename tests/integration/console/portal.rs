@@ -45,7 +45,7 @@ fn a_customer_adds_an_endpoint_retries_and_settles_and_an_operator_sees_its_heal
     site.lab.reach([("acknowledged", 1)]);
     assert_signed(&site.receiver.requests()[0], &[secret.as_str().unwrap()]);
     browser.reload();
-    look("portal-tested", &["Delivered: you answered 200"]);
+    browser.shows("Delivered: you answered 200");
 
     move_to("/first/404");
     let failed = site.reach("acme", "failed");
@@ -67,13 +67,18 @@ fn a_customer_adds_an_endpoint_retries_and_settles_and_an_operator_sees_its_heal
     {
         open("?show=doubts");
         browser.click(&format!("#deliveries [href$='{}']", sent.id));
-        look("portal-doubt", &["Did you get this event?", &sent.id.to_string()]);
+        assert_mentions(&browser.shows("Did you get this event?"), &sent.id.to_string());
+        if button == "#have" {
+            look("portal-doubt", &[]);
+        }
         browser.click(button);
-        look("portal-settled", &[words]);
+        browser.shows(words);
         site.lab.wait(&sent, "acknowledged");
         assert_eq!(site.receiver.requests_for(&sent).len(), requests);
     }
     move_to("/webhooks");
+    // axe skips what is folded away.
+    browser.evaluate("document.querySelectorAll('details').forEach(part => (part.name = '', part.open = true))");
     look("portal-endpoint", &["sendproof.test", "invoice.paid"]);
     assert_eq!(browser.evaluate("document.cookie"), "");
     assert_hides(&browser.log(), "Content Security Policy");

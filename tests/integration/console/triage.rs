@@ -35,12 +35,12 @@ fn the_oldest_doubt_leads_an_outage_is_one_line_and_a_refresh_keeps_the_selectio
         ["refunds", "orders", "refunds"].map(|route| format!("{route}: Ambiguous reply"))
     );
     browser.click("#groups a");
-    browser.shows("Only those in doubt since");
+    browser.shows("Only those whose doubt began");
     assert_eq!(rows(&browser), ids(outage.each_ref()));
     browser.back();
     browser.click("#groups button");
     give_finding(&browser, "acknowledged", "their outage lost only replies");
-    assert_mentions(&browser.texts("#filter")[0], "Route refunds Reason Ambiguous reply In doubt since");
+    assert_mentions(&browser.texts("#filter")[0], "Route refunds Reason Ambiguous reply Doubt began");
     browser.click("#confirm");
     browser.shows("Recorded the evidence for 3 intents.");
     assert_eq!(browser.texts("#groups .count"), ["2", "1"]);

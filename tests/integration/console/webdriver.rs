@@ -155,16 +155,22 @@ impl Browser {
     #[track_caller]
     pub fn inspect(&self, name: &str) {
         until("the page to load", || self.evaluate("document.readyState") == "complete");
-        self.devtools("Runtime.evaluate", json!({ "expression": *AXE }));
         for (width, scheme) in [(NARROW, "dark"), (390, "dark"), (720, "dark"), (WIDE, "light")] {
             self.emulate(width, scheme);
             let excess = self.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth");
             if [NARROW, WIDE].contains(&width) {
                 self.photograph(&format!("{name}-{width}-{scheme}.png"), width);
-                assert_eq!(self.evaluate(SERIOUS_FAULTS), json!([]), "{name}, {scheme}");
+                assert_eq!(self.serious_faults(), json!([]), "{name}, {scheme}");
             }
             assert_eq!(excess, 0, "{name} scrolls sideways at {width} px");
         }
+    }
+
+    pub fn serious_faults(&self) -> Value {
+        if self.evaluate("window.axe === undefined") == true {
+            self.devtools("Runtime.evaluate", json!({ "expression": *AXE }));
+        }
+        self.evaluate(SERIOUS_FAULTS)
     }
 
     fn photograph(&self, name: &str, width: u32) {
