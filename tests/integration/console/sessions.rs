@@ -99,7 +99,7 @@ fn a_form_from_another_site_or_session_does_nothing() {
     assert_eq!(session.get(&format!("/act?verb=cancel&intent={intent}&count=1&proof={}", session.proof)).status, 405);
     assert_eq!(scene.lab.intent(&sent).state, "held");
 
-    assert_eq!(fetch(session.form("/act", &fields).header("origin", &scene.api.url)).status, 303);
+    assert_eq!(fetch(session.form("/act", &fields[..3]).header("origin", &scene.api.url)).status, 303);
     assert_eq!(scene.lab.intent(&sent).state, "cancelled");
 }
 
