@@ -247,7 +247,6 @@ impl Endpoints {
             let url = self.webhooks.check_url(&text).map_err(|why| Failure::Invalid(format!("`url`: {why:#}")))?;
             if url.as_str() != endpoint.url {
                 endpoint.url = url.into();
-                endpoint.target = fastrand::i64(..);
                 endpoint.failing_since = None;
             }
         }
@@ -274,8 +273,6 @@ impl Endpoints {
             if window != endpoint.deduplicates_for {
                 endpoint.deduplicates_for = window;
                 endpoint.declared_by = window.map(|_| by.to_owned());
-                // It says nothing of the requests that came before it.
-                endpoint.target = fastrand::i64(..);
             }
         }
         match new.enabled {

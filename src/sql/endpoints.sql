@@ -1,5 +1,21 @@
 -- Publishing to customers' endpoints, and what a worker notes of their health.
 
+-- Hosts and operators write this table themselves, so what replays rest on is kept true here: who made the declaration,
+-- and that a change to it or to the URL makes another target.
+create or replace function sendproof._stamp_endpoint() returns trigger
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    new.declared_by := case when new.deduplicates_ms is null then null
+                            when new.deduplicates_ms = old.deduplicates_ms then old.declared_by
+                            else sendproof._actor() end;
+    new.target := case when (new.url, new.deduplicates_ms) is not distinct from (old.url, old.deduplicates_ms) then old.target
+                       else hashtextextended(gen_random_uuid()::text, 0) end;
+    return new;
+end $$;
+
+create or replace trigger stamp before insert or update on sendproof.endpoints
+for each row execute function sendproof._stamp_endpoint();
+
 -- In a pattern, `*` is any text and `?` any one character. Patterns hold no `%` or backslash.
 create or replace function sendproof._is_subscribed(patterns text[], event_type text) returns boolean
 language sql immutable as $$
