@@ -4,6 +4,11 @@ set -euo pipefail
 
 say() { echo "dev: $*" >&2; }
 die() { say "$@"; exit 1; }
+# timed COMMAND...: runs it, and says how long the script has taken so far.
+timed() {
+  "$@"
+  say "$* passed, $SECONDS s into the run"
+}
 have() { command -v "$1" >/dev/null; }
 listening() { (exec 3<>"/dev/tcp/127.0.0.1/$1") 2>/dev/null; }
 crate_version() { sed -n '/^version = /{s/.*"\(.*\)"/\1/p;q}' Cargo.toml; }

@@ -13,6 +13,10 @@ jobs:
   ci:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        script: [.ci/run, .ci/slow]
     # Debian 12, as root, with the minimum Rust version.
     container:
       image: rust:1.95-bookworm
@@ -30,5 +34,6 @@ jobs:
           init-shell: none
       - run: apt-get update && apt-get install -y --no-install-recommends python3-venv
       - run: rustup component add clippy rustfmt
-      - run: .ci/run
+      - run: ${{ matrix.script }}
       - run: ./dev check-advisories
+        if: matrix.script == '.ci/run'

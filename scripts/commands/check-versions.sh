@@ -9,9 +9,14 @@ PACKAGES=debian need_rabbitmq
   die "this needs Debian 12, whose packages are PostgreSQL 15 and RabbitMQ 3.10"
 
 say "PostgreSQL 15 and RabbitMQ 3.10"
-DEV_PACKAGES=debian DATABASE_URL='' AMQP_URL='' ./dev test --no-fail-fast "$@" || failed+=("on the oldest servers")
+for tests in test test-slow; do
+  DEV_PACKAGES=debian DATABASE_URL='' AMQP_URL='' ./dev "$tests" --no-fail-fast "$@" ||
+    failed+=("./dev $tests on the oldest servers")
+done
 
 say "behind PgBouncer"
-DEV_PGBOUNCER=1 ./dev test --no-fail-fast "$@" || failed+=("behind PgBouncer")
+for tests in test test-slow; do
+  DEV_PGBOUNCER=1 ./dev "$tests" --no-fail-fast "$@" || failed+=("./dev $tests behind PgBouncer")
+done
 
 ((${#failed[@]} == 0)) || die "tests failed:$(printf ' %s;' "${failed[@]}")"

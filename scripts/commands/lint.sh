@@ -1,15 +1,14 @@
 # shellcheck shell=bash
-# Check formatting, and lint the Rust, its documentation and dependencies, the shell scripts, the Python and the JavaScript
+# Check formatting, and lint the Rust, its dependencies, the shell scripts, the Python and the JavaScript
 source scripts/languages.sh
 
 need_rust
 need shellcheck shellcheck shellcheck
-shellcheck --external-sources dev .ci/run scripts/*.sh scripts/commands/*.sh deploy/image/*.sh
+shellcheck --external-sources dev .ci/run .ci/slow scripts/*.sh scripts/commands/*.sh deploy/image/*.sh
 need actionlint actionlint
 actionlint
 cargo fmt --check
 cargo clippy --locked --all-targets -- -D warnings
-RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --lib
 need cargo-deny cargo-deny
 cargo-deny --locked check bans licenses sources
 

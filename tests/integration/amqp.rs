@@ -103,6 +103,7 @@ fn a_connection_is_reused_and_one_that_fell_silent_causes_no_doubt() {
 }
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn a_closed_channel_is_doubt_for_one_message_and_an_alarm_ends_at_the_deadline() {
     let (rabbitmq, authority, port) = (Server::rabbitmq(), Authority::new(), Port::reserve());
     let (certificate, key) = rabbitmq.install_certificate(&authority);

@@ -59,6 +59,7 @@ fn work_resumes_after_the_queue_is_deleted() {
 }
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn work_resumes_after_the_broker_returns_with_an_empty_disk() {
     let rabbitmq = Server::rabbitmq();
     rabbitmq.start();
@@ -80,6 +81,7 @@ fn work_resumes_after_the_broker_returns_with_an_empty_disk() {
 }
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn the_documented_permissions_are_enough_and_doctor_names_each_that_is_missing() {
     let rabbitmq = Server::rabbitmq();
     rabbitmq.start();

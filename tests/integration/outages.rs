@@ -91,6 +91,7 @@ fn a_queue_with_other_arguments_is_named_and_stops_only_its_route_until_it_is_de
 
 /// One test, since RabbitMQ is slow to start.
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn a_brokers_alarm_and_its_limits_on_consumers_lose_nothing() {
     let rabbitmq = Server::rabbitmq();
     rabbitmq.start();

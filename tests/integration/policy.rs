@@ -51,6 +51,7 @@ fn an_unknown_route_is_held_and_moves_on_once_a_process_has_it() {
 }
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn no_attempt_is_claimed_once_pause_has_returned() {
     let (lab, provider) = (Lab::new(), Provider::accepting());
     lab.route("orders", &provider.url, "concurrency = 4");

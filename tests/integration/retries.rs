@@ -90,6 +90,7 @@ fn an_absurd_retry_after_harms_nothing_else() {
 }
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn backoff_does_not_overflow_in_a_thousand_attempts() {
     let lab = Lab::new();
     let provider = Provider::new(|request| Reply::status(if request.nth <= 1000 { 429 } else { 200 }));

@@ -77,6 +77,7 @@ fn each_sslmode_checks_what_it_promises_and_is_never_weakened() {
 }
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn amqps_verifies_the_broker_and_takes_any_password() {
     let (rabbitmq, authority, port) = (Server::rabbitmq(), Authority::new(), Port::reserve());
     let (certificate, key) = rabbitmq.install_certificate(&authority);

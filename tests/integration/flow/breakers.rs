@@ -12,6 +12,7 @@ fn ailing() -> (Provider, Arc<AtomicBool>) {
 }
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn a_backlog_waits_behind_an_open_breaker_and_spends_no_attempts() {
     // One dead destination, and then many.
     for (destination, is_route_wide) in [("'dead'", false), ("'dead-' || n", true)] {
@@ -43,6 +44,7 @@ fn a_backlog_waits_behind_an_open_breaker_and_spends_no_attempts() {
 }
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn at_the_cap_on_doubt_no_first_attempt_starts_and_replays_still_go() {
     let (lab, (provider, mended)) = (Lab::new(), ailing());
     chat(&lab, &provider, "concurrency = 3\nmax_unresolved = 3");

@@ -1,6 +1,7 @@
 use super::*;
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn a_destination_that_hangs_with_ten_thousand_waiting_stops_no_other() {
     let gate = Gate::default();
     let held = gate.clone();
@@ -40,6 +41,7 @@ fn a_route_whose_slots_all_hang_stops_no_other() {
 }
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn a_fast_backlog_loses_nothing_to_a_late_commit_or_a_lost_queue() {
     let (lab, provider) = (Lab::new(), Provider::accepting());
     lab.route("chat", &provider.url, "concurrency = 128");

@@ -20,6 +20,7 @@ fn losing_one_in(every: u32) -> (Provider, Arc<AtomicBool>) {
 }
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn a_third_in_doubt_opens_the_breaker_and_traffic_returns_after_a_probe() {
     for destination in ["'room'", "n"] {
         let (lab, (provider, mended)) = (Lab::new(), losing_one_in(3));

@@ -33,6 +33,7 @@ fn rows_read_from(tables_like: &str, lab: &Lab, process: &Process) -> i64 {
 }
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn two_workers_with_a_backlog_never_wait_for_republish_after() {
     let (lab, provider) = (unforgiving_lab(), Provider::accepting());
     lab.route("chat", &provider.url, "concurrency = 8");
@@ -46,6 +47,7 @@ fn two_workers_with_a_backlog_never_wait_for_republish_after() {
 }
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn two_hundred_dead_destinations_do_not_stop_a_healthy_one() {
     // One status leaves doubt, and the other asks for a retry.
     for status in [500, 429] {
@@ -74,6 +76,7 @@ fn one_hanging_destination_in_ten_does_not_take_every_slot() {
 }
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn an_open_transaction_that_cancelled_intents_delays_only_those() {
     for (ending, their_state) in [("commit", "cancelled"), ("rollback", "acknowledged")] {
         let (lab, provider) = (Lab::new(), Provider::accepting());
@@ -100,6 +103,7 @@ fn an_open_transaction_that_cancelled_intents_delays_only_those() {
 }
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn repeats_take_linear_work() {
     for (then, state) in [("hold", "held"), ("suppress", "cancelled")] {
         let [few, many] = [400, 1600].map(|count| {

@@ -189,6 +189,7 @@ fn a_contradiction_is_counted_on_a_route_that_no_process_has_any_longer() {
 }
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn a_memory_alarm_starts_the_blocked_brokers_alert_and_its_end_clears_it() {
     let rabbitmq = Server::rabbitmq();
     rabbitmq.start();

@@ -51,6 +51,7 @@ fn all_settle(lab: &Lab, provider: &Provider, accepted: &Accepted, requests: usi
 }
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn a_thousand_lost_replies_are_settled_by_lookups() {
     let (lab, (provider, accepted)) = (Lab::new(), lossy(false, |_, _| ()));
     let lookup =
@@ -61,6 +62,7 @@ fn a_thousand_lost_replies_are_settled_by_lookups() {
 }
 
 #[test]
+#[ignore = "slow: run ./dev test-slow"]
 fn a_thousand_lost_replies_are_settled_by_callbacks() {
     let (lab, (losses, lost)) = (Lab::new(), mpsc::channel());
     let (provider, accepted) = lossy(false, move |id, accepts| losses.send((id, accepts)).unwrap());
