@@ -1,20 +1,36 @@
--- Publishing to customers' endpoints, and what a worker notes of their health.
+-- Managing customers' endpoints, publishing to them, and what a worker notes of their health.
 
--- Hosts and operators write this table themselves, so what replays rest on is kept true here: who made the declaration,
--- and that a change to it or to the URL makes another target.
-create or replace function sendproof._stamp_endpoint() returns trigger
+-- Replays rest on who made the declaration, and on a new target after a change to it or to the URL. So the caller
+-- chooses neither.
+create or replace function sendproof.put_endpoint(
+    id uuid, route text, tenant text, url text, description text, event_types text[], rate text, deduplicates_ms bigint,
+    sealed bytea, header_names text[], failing_since timestamptz, disabled_reason text, created_at timestamptz,
+    updated_at timestamptz)
+returns void language sql security definer set search_path = pg_catalog, pg_temp as $$
+    insert into sendproof.endpoints as e
+    values (id, route, tenant, url, description, event_types, rate, deduplicates_ms,
+            case when deduplicates_ms is not null then sendproof._actor() end, hashtextextended(gen_random_uuid()::text, 0),
+            sealed, header_names, failing_since, disabled_reason, created_at, updated_at)
+    on conflict (id) do update
+    set (url, description, event_types, rate, deduplicates_ms, sealed, header_names, failing_since, disabled_reason, updated_at)
+          = (excluded.url, excluded.description, excluded.event_types, excluded.rate, excluded.deduplicates_ms, excluded.sealed,
+             excluded.header_names, excluded.failing_since, excluded.disabled_reason, excluded.updated_at),
+        declared_by = case when excluded.deduplicates_ms = e.deduplicates_ms then e.declared_by else excluded.declared_by end,
+        target = case when (excluded.url, excluded.deduplicates_ms) is not distinct from (e.url, e.deduplicates_ms)
+                      then e.target else excluded.target end
+$$;
+
+-- Locking a row takes the right to write its table, which no role has.
+create or replace function sendproof.lock_endpoint(id uuid) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
-    new.declared_by := case when new.deduplicates_ms is null then null
-                            when new.deduplicates_ms = old.deduplicates_ms then old.declared_by
-                            else sendproof._actor() end;
-    new.target := case when (new.url, new.deduplicates_ms) is not distinct from (old.url, old.deduplicates_ms) then old.target
-                       else hashtextextended(gen_random_uuid()::text, 0) end;
-    return new;
+    perform from sendproof.endpoints e where e.id = lock_endpoint.id for update;
 end $$;
 
-create or replace trigger stamp before insert or update on sendproof.endpoints
-for each row execute function sendproof._stamp_endpoint();
+create or replace function sendproof.delete_endpoint(id uuid) returns void
+language sql security definer set search_path = pg_catalog, pg_temp as $$
+    delete from sendproof.endpoints e where e.id = delete_endpoint.id
+$$;
 
 -- In a pattern, `*` is any text and `?` any one character. Patterns hold no `%` or backslash.
 create or replace function sendproof._is_subscribed(patterns text[], event_type text) returns boolean
@@ -100,7 +116,7 @@ begin
 end $$;
 
 -- One attempt, ahead of the endpoint's backlog, whatever it subscribes to.
-create or replace function sendproof._send_test_event(to_endpoint uuid) returns uuid
+create or replace function sendproof.send_test_event(to_endpoint uuid) returns uuid
 language sql security definer set search_path = pg_catalog, pg_temp as $$
     with intent as (
         insert into sendproof.outbox (route, tenant, operation, destination, priority, max_attempts, payload)
@@ -114,7 +130,7 @@ $$;
 
 -- Makes the next probe of the endpoint's breaker due now. The caller holds no lock on the endpoint's row: a worker
 -- takes the two locks in the other order.
-create or replace function sendproof._probe_endpoint(of_route text, endpoint uuid) returns void
+create or replace function sendproof.probe_endpoint(of_route text, endpoint uuid) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
     if exists (select from sendproof.route_gates where route = of_route and wait_key = 'wait/to/' || endpoint) then

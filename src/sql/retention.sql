@@ -105,7 +105,7 @@ language sql set search_path = pg_catalog, pg_temp as $$
     select clock_timestamp(), route, array_agg(id) from sendproof.closed_intents where id = any (intents) group by route
 $$;
 
-create or replace function sendproof._note_exported(times timestamptz[], numbers bigint[]) returns void
+create or replace function sendproof.mark_exported(times timestamptz[], numbers bigint[]) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp {{pinned_plans}} as $$
 begin
     update sendproof.closings c set is_exported = true

@@ -114,16 +114,16 @@ impl Store {
     }
 
     pub async fn delete_endpoint(&self, id: Uuid) -> Result<(), DbError> {
-        self.write("delete from sendproof.endpoints where id = $1", args![id]).await.map(drop)
+        self.write("select sendproof.delete_endpoint($1)", args![id]).await.map(drop)
     }
 
     pub async fn probe_endpoint(&self, endpoint: &Endpoint) -> Result<(), DbError> {
-        self.write("select sendproof._probe_endpoint($1, $2)", args![endpoint.route, endpoint.id]).await.map(drop)
+        self.write("select sendproof.probe_endpoint($1, $2)", args![endpoint.route, endpoint.id]).await.map(drop)
     }
 
     /// None if the endpoint is gone.
     pub async fn send_test_event(&self, endpoint: Uuid) -> Result<Option<Uuid>, DbError> {
-        Ok(only(self.write("select sendproof._send_test_event($1)", args![endpoint]).await?)?.try_get(0)?)
+        Ok(only(self.write("select sendproof.send_test_event($1)", args![endpoint]).await?)?.try_get(0)?)
     }
 
     /// The ids of an endpoint's intents, newest first.
@@ -183,7 +183,8 @@ impl Transaction {
     }
 
     pub async fn lock_endpoint(&self, id: Uuid) -> Result<Option<Endpoint>, DbError> {
-        let statement = select!(" from sendproof.endpoints e where id = $1 for update");
+        self.session.query("select sendproof.lock_endpoint($1)", args![id]).await?;
+        let statement = select!(" from sendproof.endpoints e where id = $1");
         self.session.query(statement, args![id]).await?.first().map(endpoint).transpose()
     }
 
@@ -208,8 +209,6 @@ impl Transaction {
             endpoint.event_types,
             rate,
             deduplicates_ms,
-            endpoint.declared_by,
-            endpoint.target,
             sealed,
             endpoint.header_names,
             endpoint.failing_since,
@@ -217,7 +216,8 @@ impl Transaction {
             endpoint.created_at,
             endpoint.updated_at,
         ];
-        self.session.query(sql!("put_endpoint"), args).await.map(drop)
+        let statement = "select sendproof.put_endpoint($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)";
+        self.session.query(statement, args).await.map(drop)
     }
 
     /// Stores their `failing_since` and `disabled_reason`.

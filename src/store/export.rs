@@ -47,6 +47,6 @@ impl Store {
 
     pub async fn note_exported(&self, closings: &[Closing]) -> Result<(), DbError> {
         let (times, numbers) = (column(closings, |closing| closing.at), column(closings, |closing| closing.number));
-        self.write("select sendproof._note_exported($1, $2)", args![times, numbers]).await.map(drop)
+        self.write("select sendproof.mark_exported($1, $2)", args![times, numbers]).await.map(drop)
     }
 }

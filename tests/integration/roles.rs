@@ -83,29 +83,31 @@ fn no_role_but_service_can_write_a_table_or_call_an_internal_writer() {
                    and proname like '\\_%' and has_function_privilege($1, oid, 'execute') order by 1";
     for role in ROLES {
         let user = lab.user(role);
-        // An endpoint is no record, and these two roles manage them.
-        let manages_endpoints = ["host", "operator"].contains(&role);
-        let writable: &[&str] = if manages_endpoints { &["endpoints"] } else { &[] };
-        assert_eq!(lab.column::<String>(tables, &[&user.username()]), writable, "{role}");
-        let mut callable = vec!["_begin", "_facts", "_feed_end", "_policy_facts", "_start"];
-        callable.extend(["_probe_endpoint", "_send_test_event"].iter().filter(|_| manages_endpoints));
-        callable.extend((role == "operator").then_some("_note_exported"));
-        callable.sort_unstable();
-        assert_eq!(lab.column::<String>(readers, &[&user.username()]), callable, "{role}");
+        assert_eq!(lab.column::<String>(tables, &[&user.username()]), [""; 0], "{role}");
+        assert_eq!(
+            lab.column::<String>(readers, &[&user.username()]),
+            ["_begin", "_facts", "_feed_end", "_policy_facts", "_start"],
+            "{role}"
+        );
     }
 }
 
 #[test]
-fn a_host_that_writes_an_endpoint_itself_cannot_forge_who_declared_or_keep_its_target() {
+fn a_hosts_declaration_names_the_host_and_makes_another_target() {
     let lab = Lab::new();
     lab.webhooks_route("hooks");
     lab.cli("endpoints add hooks --tenant a --url https://never-dialled.invalid/");
     let (user, target) = (lab.user("host"), || lab.value::<i64>("select target from sendproof.endpoints", &[]));
-    let before = target();
-    Database::connect(&user)
-        .execute("update sendproof.endpoints set deduplicates_ms = 60000, declared_by = 'portal a'");
+    let declare = "select sendproof.put_endpoint(id, route, tenant, url, description, event_types, rate, 60000, sealed,
+                   header_names, failing_since, disabled_reason, created_at, now()) from sendproof.endpoints";
+    let undeclared = target();
+    Database::connect(&user).execute(declare);
+    let declared = target();
+    assert_ne!(declared, undeclared);
+
+    Database::connect(&lab.user("operator")).execute(declare);
     assert_eq!(lab.value::<String>("select declared_by from sendproof.endpoints", &[]), user.username());
-    assert_ne!(target(), before);
+    assert_eq!(target(), declared);
 }
 
 #[test]
