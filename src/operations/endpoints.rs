@@ -150,12 +150,12 @@ impl Endpoints {
         let mut endpoint = Endpoint { database: store.name(), ..Endpoint::blank(&self.route, tenant, transaction.now) };
         let mut secrets = Secrets::fresh();
         let stored = async {
-            self.apply(settings, &mut endpoint, &mut secrets, &transaction.owner)?;
+            self.apply(settings, &mut endpoint, &mut secrets)?;
             if transaction.lock_and_count_endpoints(&self.route, &endpoint.tenant).await? >= MOST_ENDPOINTS {
                 return Err(Failure::Refused(format!("a tenant has at most {MOST_ENDPOINTS} endpoints on a route")));
             }
             endpoint.set_secrets(&self.webhooks.keys, &secrets);
-            Ok(transaction.put_endpoint(&endpoint).await?)
+            Ok(transaction.put_endpoint(&mut endpoint).await?)
         };
         let stored = stored.await;
         transaction.commit_if_ok(stored).await?;
@@ -169,7 +169,7 @@ impl Endpoints {
         if settings.database.is_some() {
             return Err(invalid("database", "cannot be changed"));
         }
-        let changed = self.edit(id, |endpoint, secrets, by| self.apply(settings, endpoint, secrets, by)).await?;
+        let changed = self.edit(id, |endpoint, secrets| self.apply(settings, endpoint, secrets)).await?;
         // The change may be the cure for an open breaker.
         self.store_of(&changed.endpoint)?.probe_endpoint(&changed.endpoint).await?;
         Ok(changed.endpoint)
@@ -182,7 +182,7 @@ impl Endpoints {
         }
         let too_many =
             || format!("at most {MOST_EARLIER_SECRETS} earlier secrets can sign; wait, or rotate with no overlap");
-        self.edit(id, |endpoint, secrets, _| {
+        self.edit(id, |endpoint, secrets| {
             if secrets.rotate(endpoint.updated_at, overlap) { Ok(()) } else { Err(Failure::Refused(too_many())) }
         })
         .await
@@ -204,7 +204,7 @@ impl Endpoints {
             let Some(last) = page.last() else { return Ok((resealed, unreadable)) };
             after = Some(last.id);
             for endpoint in page.iter().filter(|endpoint| !endpoint.sealed.starts_with(self.webhooks.keys.names()[0])) {
-                match self.edit(endpoint.id, |_, _, _| Ok(())).await {
+                match self.edit(endpoint.id, |_, _| Ok(())).await {
                     Ok(_) => resealed += 1,
                     Err(Failure::Refused(_)) => unreadable += 1,
                     Err(Failure::NoEndpoint(_)) => {}
@@ -214,11 +214,10 @@ impl Endpoints {
         }
     }
 
-    /// `change` also gets the name of whoever is acting.
     async fn edit(
         &self,
         id: Uuid,
-        change: impl FnOnce(&mut Endpoint, &mut Secrets, &str) -> Result<(), Failure>,
+        change: impl FnOnce(&mut Endpoint, &mut Secrets) -> Result<(), Failure>,
     ) -> Result<WithSecret, Failure> {
         let store = self.store_of(&self.get(id).await?)?;
         let transaction = store.begin().await?;
@@ -227,22 +226,16 @@ impl Endpoints {
             let mut secrets = self.open(&endpoint)?;
             endpoint.updated_at = transaction.now;
             endpoint.database = store.name();
-            change(&mut endpoint, &mut secrets, &transaction.owner)?;
+            change(&mut endpoint, &mut secrets)?;
             endpoint.set_secrets(&self.webhooks.keys, &secrets);
-            transaction.put_endpoint(&endpoint).await?;
+            transaction.put_endpoint(&mut endpoint).await?;
             Ok(WithSecret { endpoint, secret: secrets.current })
         };
         let edited = edited.await;
         transaction.commit_if_ok(edited).await
     }
 
-    fn apply(
-        &self,
-        new: EndpointSettings,
-        endpoint: &mut Endpoint,
-        secrets: &mut Secrets,
-        by: &str,
-    ) -> Result<(), Failure> {
+    fn apply(&self, new: EndpointSettings, endpoint: &mut Endpoint, secrets: &mut Secrets) -> Result<(), Failure> {
         if let Some(text) = new.url {
             let url = self.webhooks.check_url(&text).map_err(|why| Failure::Invalid(format!("`url`: {why:#}")))?;
             if url.as_str() != endpoint.url {
@@ -269,11 +262,7 @@ impl Endpoints {
             endpoint.rate = rate.map_err(|why| Failure::Invalid(format!("`rate`: {why}")))?;
         }
         if let Some(text) = new.deduplicates_for {
-            let window = text.as_deref().map(deduplication_window).transpose()?;
-            if window != endpoint.deduplicates_for {
-                endpoint.deduplicates_for = window;
-                endpoint.declared_by = window.map(|_| by.to_owned());
-            }
+            endpoint.deduplicates_for = text.as_deref().map(deduplication_window).transpose()?;
         }
         match new.enabled {
             Some(true) if endpoint.disabled_reason.take().is_some() => endpoint.failing_since = None,

@@ -1,16 +1,14 @@
 -- Managing customers' endpoints, publishing to them, and what a worker notes of their health.
 
--- Replays rest on who made the declaration, and on a new target after a change to it or to the URL. So the caller
--- chooses neither.
-create or replace function sendproof.put_endpoint(
-    id uuid, route text, tenant text, url text, description text, event_types text[], rate text, deduplicates_ms bigint,
-    sealed bytea, header_names text[], failing_since timestamptz, disabled_reason text, created_at timestamptz,
-    updated_at timestamptz)
-returns void language sql security definer set search_path = pg_catalog, pg_temp as $$
+-- Takes a row of `endpoints` as JSON, and gives its `declared_by`. Replays rest on who made the declaration, and on a new
+-- target after a change to it or to the URL. So the caller chooses neither.
+create or replace function sendproof.put_endpoint(endpoint jsonb) returns text
+language sql security definer set search_path = pg_catalog, pg_temp as $$
     insert into sendproof.endpoints as e
-    values (id, route, tenant, url, description, event_types, rate, deduplicates_ms,
-            case when deduplicates_ms is not null then sendproof._actor() end, hashtextextended(gen_random_uuid()::text, 0),
-            sealed, header_names, failing_since, disabled_reason, created_at, updated_at)
+    select id, route, tenant, url, description, event_types, rate, deduplicates_ms,
+           case when deduplicates_ms is not null then sendproof._actor() end, hashtextextended(gen_random_uuid()::text, 0),
+           sealed, header_names, failing_since, disabled_reason, created_at, updated_at
+    from jsonb_populate_record(null::sendproof.endpoints, endpoint)
     on conflict (id) do update
     set (url, description, event_types, rate, deduplicates_ms, sealed, header_names, failing_since, disabled_reason, updated_at)
           = (excluded.url, excluded.description, excluded.event_types, excluded.rate, excluded.deduplicates_ms, excluded.sealed,
@@ -18,6 +16,7 @@ returns void language sql security definer set search_path = pg_catalog, pg_temp
         declared_by = case when excluded.deduplicates_ms = e.deduplicates_ms then e.declared_by else excluded.declared_by end,
         target = case when (excluded.url, excluded.deduplicates_ms) is not distinct from (e.url, e.deduplicates_ms)
                       then e.target else excluded.target end
+    returning declared_by
 $$;
 
 -- Locking a row takes the right to write its table, which no role has.
@@ -116,29 +115,30 @@ begin
 end $$;
 
 -- One attempt, ahead of the endpoint's backlog, whatever it subscribes to.
-create or replace function sendproof.send_test_event(to_endpoint uuid) returns uuid
+create or replace function sendproof.send_test_event(id uuid) returns uuid
 language sql security definer set search_path = pg_catalog, pg_temp as $$
     with intent as (
         insert into sendproof.outbox (route, tenant, operation, destination, priority, max_attempts, payload)
         select route, tenant, 'sendproof.test', id::text, 0, 1,
                json_build_object('type', 'sendproof.test', 'timestamp', clock_timestamp(), 'data', json_build_object())::text
-        from sendproof.endpoints where id = to_endpoint
+        from sendproof.endpoints where id = send_test_event.id
         returning id
     )
-    insert into sendproof.deliveries select id, to_endpoint from intent returning intent_id
+    insert into sendproof.deliveries select id, send_test_event.id from intent returning intent_id
 $$;
 
 -- Makes the next probe of the endpoint's breaker due now. The caller holds no lock on the endpoint's row: a worker
 -- takes the two locks in the other order.
-create or replace function sendproof.probe_endpoint(of_route text, endpoint uuid) returns void
+create or replace function sendproof.probe_endpoint(route text, id uuid) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
 begin
-    if exists (select from sendproof.route_gates where route = of_route and wait_key = 'wait/to/' || endpoint) then
-        perform pg_advisory_xact_lock(1936748081, hashtext(of_route));
-        update sendproof.route_gates
+    if exists (select from sendproof.route_gates g where g.route = route and wait_key = 'wait/to/' || id) then
+        perform pg_advisory_xact_lock(1936748081, hashtext(route));
+        update sendproof.route_gates g
         set probe_at = case when probe_at is not null then clock_timestamp() end,
             release_at = case when release_at is not null then clock_timestamp() end
-        where route = of_route and wait_key = 'wait/to/' || endpoint;
+        where g.route = route and wait_key = 'wait/to/' || id;
     end if;
 end $$;
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use serde::Serialize;
+use serde_json::json;
 use tokio_postgres::Row;
 use uuid::Uuid;
 
@@ -196,28 +197,14 @@ impl Transaction {
         Ok(only(self.session.query(count, args![route, tenant]).await?)?.try_get(0)?)
     }
 
-    pub async fn put_endpoint(&self, endpoint: &Endpoint) -> Result<(), DbError> {
-        let rate = endpoint.rate.map(String::from);
-        let deduplicates_ms = endpoint.deduplicates_for.map(|window| window.as_millis() as i64);
-        let (sealed, disabled_reason) = (&endpoint.sealed[..], endpoint.disabled_reason.map(DisabledReason::as_str));
-        let args = args![
-            endpoint.id,
-            endpoint.route,
-            endpoint.tenant,
-            endpoint.url,
-            endpoint.description,
-            endpoint.event_types,
-            rate,
-            deduplicates_ms,
-            sealed,
-            endpoint.header_names,
-            endpoint.failing_since,
-            disabled_reason,
-            endpoint.created_at,
-            endpoint.updated_at,
-        ];
-        let statement = "select sendproof.put_endpoint($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)";
-        self.session.query(statement, args).await.map(drop)
+    /// Also sets its `declared_by`, which the database decides.
+    pub async fn put_endpoint(&self, endpoint: &mut Endpoint) -> Result<(), DbError> {
+        let mut row = json!(endpoint);
+        row["deduplicates_ms"] = json!(endpoint.deduplicates_for.map(|window| window.as_millis() as i64));
+        row["sealed"] = json!(format!("\\x{}", hex::encode(&endpoint.sealed)));
+        let rows = self.session.query("select sendproof.put_endpoint($1)", args![row]).await?;
+        endpoint.declared_by = only(rows)?.try_get(0)?;
+        Ok(())
     }
 
     /// Stores their `failing_since` and `disabled_reason`.

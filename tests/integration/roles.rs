@@ -98,8 +98,8 @@ fn a_hosts_declaration_names_the_host_and_makes_another_target() {
     lab.webhooks_route("hooks");
     lab.cli("endpoints add hooks --tenant a --url https://never-dialled.invalid/");
     let (user, target) = (lab.user("host"), || lab.value::<i64>("select target from sendproof.endpoints", &[]));
-    let declare = "select sendproof.put_endpoint(id, route, tenant, url, description, event_types, rate, 60000, sealed,
-                   header_names, failing_since, disabled_reason, created_at, now()) from sendproof.endpoints";
+    let declare = r#"select sendproof.put_endpoint(to_jsonb(e) || '{"deduplicates_ms": 60000, "declared_by": "another"}')
+                     from sendproof.endpoints e"#;
     let undeclared = target();
     Database::connect(&user).execute(declare);
     let declared = target();

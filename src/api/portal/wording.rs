@@ -55,7 +55,8 @@ pub(super) fn outcome(step: &StepView) -> Option<String> {
     Some(what)
 }
 
-/// What the page after an action says of it. The query only picks among these words.
+/// What the page after an action says of it. The query only picks among these words. A framed page has no cookies to
+/// carry them, and whoever can write such a URL holds the link already.
 pub(super) fn notice(query: &Fields) -> Option<String> {
     let words = match query.text("done")?.as_str() {
         "added" => "The endpoint is added. Verify its requests with the signing secret below.",
