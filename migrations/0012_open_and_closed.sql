@@ -60,6 +60,8 @@ create table sendproof.closed_intents (
     seq           integer     not null,
     attempts      integer     not null,
     http_status   integer,
+    -- First of the texts, since a search reads every row up to here.
+    receipt       text,
     route         text collate "C" not null,
     state         text collate "C" not null,
     reason        text        not null,
@@ -67,7 +69,6 @@ create table sendproof.closed_intents (
     route_version text,
     claimed_by    text,
     permit        text,
-    receipt       text,
     constraint is_closed check (state = any ('{acknowledged,confirmed,undelivered,failed,cancelled,abandoned}')),
     constraint usual_history_is_whole check (claimed_by is null or state = 'acknowledged' and seq = 3 and attempts = 1)
 );

@@ -1,12 +1,17 @@
 //! Finding intents for the console, from the narrow tables, so that a page stays quick beside millions of records.
 
+use std::collections::BTreeSet;
+
 use uuid::Uuid;
 
 use super::columns::{self, Columns};
 use super::params::column;
-use super::{Filter, Store, Target};
+use super::{Filter, Store, Target, only};
 use crate::database::DbError;
 use crate::decision::Time;
+
+/// Reading more would take many seconds of the host's database.
+const MOST_SEARCHED: i64 = 10_000_000;
 
 /// One list. Of its filter, the states (all open, or all closed), routes, reasons, destination, sender and tenant count.
 #[derive(Clone, Default)]
@@ -53,7 +58,8 @@ impl Store {
         }
         let (table, beyond, order) =
             if listing.is_newest_first() { ("closed", "<", "desc") } else { ("open", ">", "asc") };
-        let statement = format!(sql!("browse"), table = table, beyond = beyond, order = order);
+        let statement =
+            format!(sql!("browse"), filter = sql!("listing_filter"), table = table, beyond = beyond, order = order);
         let (states, (from, to)) = (column(&filter.states, |state| state.as_str()), doubted.unzip());
         let Filter { routes, reasons, destination, sender, tenant, .. } = filter;
         let args = args![
@@ -80,18 +86,34 @@ impl Store {
         before: Option<Uuid>,
         limit: i64,
     ) -> Result<Vec<Uuid>, DbError> {
+        if self.is_too_large_to_search().await? {
+            let mut ids = self.find_by_id_or_key(text, confined).await?;
+            ids.retain(|&id| before.is_none_or(|before| id < before));
+            return Ok(ids.into_iter().rev().take(limit as usize).collect());
+        }
         let (Filter { routes, sender, tenant, .. }, id) = (confined, text.parse::<Uuid>().ok());
-        let args = args![text, id, *routes, *sender, *tenant, before, limit];
-        let (named, by_receipt) =
-            tokio::try_join!(self.query(sql!("search_outbox"), args), self.query(sql!("search_receipts"), args))?;
-        Ok([columns::ids(&named)?, columns::ids(&by_receipt)?].concat())
+        columns::ids(&self.query(sql!("search"), args![text, id, *routes, *sender, *tenant, before, limit]).await?)
+    }
+
+    /// By the planner's estimate. A search then finds only ids and keys.
+    pub async fn is_too_large_to_search(&self) -> Result<bool, DbError> {
+        let statement = "select reltuples > $1 from pg_class where oid = 'sendproof.outbox'::regclass";
+        Ok(only(self.query(statement, args![MOST_SEARCHED]).await?)?.try_get(0)?)
+    }
+
+    async fn find_by_id_or_key(&self, text: &str, confined: &Filter) -> Result<BTreeSet<Uuid>, DbError> {
+        let mut found = self.targets(&Filter { key: Some(text.to_owned()), ..confined.clone() }).await?;
+        if let Ok(id) = text.parse() {
+            found.extend(self.targets(&Filter { ids: vec![id], ..confined.clone() }).await?);
+        }
+        Ok(found.into_iter().map(|target| target.id).collect())
     }
 
     /// By minute, in the order of route, reason and time.
     pub async fn doubts_by_minute(&self, listing: &Listing) -> Result<Vec<DoubtGroup>, DbError> {
         let Filter { routes, reasons, destination, sender, tenant, .. } = &listing.filter;
         let args = args![*routes, *reasons, *destination, *sender, *tenant, listing.hides_customers_doubts];
-        let rows = self.query(sql!("count_doubts_by_minute"), args).await?;
+        let rows = self.query(&format!(sql!("count_doubts_by_minute"), filter = sql!("listing_filter")), args).await?;
         let groups = rows.iter().map(Columns::of).map(|mut columns| {
             Ok(DoubtGroup {
                 database: self.name(),

@@ -30,6 +30,7 @@ struct Inbox {
     verbs: Vec<Verb>,
     first_page: Option<String>,
     next_page: Option<String>,
+    is_search_partial: bool,
 }
 
 impl Inbox {
@@ -64,5 +65,7 @@ pub(super) async fn show(visit: Visit, query: Fields) -> Page {
     intents.truncate(PAGE);
     let is_of_use = |verb: &Verb| caller.may(verb.sample().right()) && intents.iter().any(|intent| verb.is_for(intent));
     let (verbs, first_page) = (Verb::ALL.iter().copied().filter(is_of_use).collect(), after.map(|_| selection.link()));
-    Ok(render(StatusCode::OK, &Inbox { visit, selection, groups, intents, verbs, first_page, next_page }))
+    let is_search_partial = listing.search.is_some() && caller.is_search_partial().await?;
+    let page = Inbox { visit, selection, groups, intents, verbs, first_page, next_page, is_search_partial };
+    Ok(render(StatusCode::OK, &page))
 }

@@ -42,6 +42,12 @@ impl Caller {
         Ok(intents)
     }
 
+    /// Whether a search finds only ids and keys, in any of the databases.
+    pub async fn is_search_partial(&self) -> Result<bool, Failure> {
+        let ask = |store: Store| async move { Ok(store.is_too_large_to_search().await?) };
+        Ok(self.databases.gather(ask, |_| false).await?.contains(&true))
+    }
+
     /// The largest first.
     pub async fn doubt_groups(&self, listing: Listing) -> Result<Vec<DoubtGroup>, Failure> {
         let listing = self.confine_listing(listing)?;

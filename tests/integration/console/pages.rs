@@ -52,3 +52,19 @@ fn the_inbox_pages_filters_and_searches() {
         session.get(wrong).assert(400, "role=\"alert\"");
     }
 }
+
+#[test]
+fn a_search_of_too_many_records_finds_ids_and_keys_and_says_so() {
+    let scene = Scene::new();
+    let (session, only_keys) = (scene.sign_in("viewer"), "Only ids and keys were searched");
+    let [first, second, to_k] = ["key => 'k'", "key => 'k', scope => 'zebra'", "destination => 'k'"]
+        .map(|arguments| scene.reach("orders", "x", arguments, "acknowledged").id.to_string());
+    assert_eq!(session.get("/inbox?q=k").listed(), [&to_k, &second, &first]);
+    assert!(!session.get("/inbox?q=k").html.contains(only_keys));
+
+    scene.lab.execute("update pg_class set reltuples = 1e8 where oid = 'sendproof.outbox'::regclass");
+    session.get("/inbox?q=k").assert(200, only_keys);
+    assert_eq!(session.get("/inbox?q=k").listed(), [&second, &first]);
+    assert_eq!(session.get(&format!("/inbox?q=k&after={second}")).listed(), [&first]);
+    assert_eq!(session.get(&format!("/inbox?q={to_k}")).header("location"), format!("/intents/{to_k}"));
+}
