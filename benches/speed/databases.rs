@@ -11,6 +11,7 @@ use crate::site::{Intents, Site};
 use crate::{Options, pause};
 
 pub const BUSY: u64 = 4;
+pub const PAIRS: usize = 7;
 const IDLE_SECONDS: u32 = 15;
 
 fn fleet(options: &Options, databases: u64) -> Result<Site<'_>> {

@@ -59,7 +59,7 @@ pub enum Scenario {
     Endpoints,
     /// 100,000 webhook endpoints with an event each, and the worker's memory
     ManyEndpoints,
-    /// 100,000 intents in four databases
+    /// 100,000 intents in four databases, in turns with one database
     Databases,
     /// 50 databases with nothing to send
     IdleDatabases,
@@ -226,11 +226,7 @@ impl<'a> Bench<'a> {
                 let what = format!("An event to each of {} endpoints", grouped(size as f64));
                 self.report.rate(&what, per_second, &format!(", with the worker in {megabytes:.0} MB"));
             }
-            Scenario::Databases => {
-                let (one, several) = (self.usual()?.per_second, databases::drain(options, size, usual.concurrency)?);
-                let what = format!("Drain over {} databases", databases::BUSY);
-                self.report.rate(&what, several, &format!(", {:.2} of the usual rate", several / one));
-            }
+            Scenario::Databases => self.beside_one_database(usual, size)?,
             Scenario::IdleDatabases => {
                 let databases::Idle { share_of_a_core, megabytes, connections } = databases::idle(options, size)?;
                 let figure = format!(
@@ -303,6 +299,21 @@ impl<'a> Bench<'a> {
         report.row("Peak memory", &both(|run| format!("{:.0} MB", run.megabytes)));
         report.row("WAL for each intent", &both(|run| format!("{} bytes", grouped(run.wal_bytes_each))));
         report.row("Commits for each intent", &both(|run| format!("{:.4}", run.commits_each)));
+        Ok(())
+    }
+
+    /// One drain's rate varies by more than the difference that this looks for, so it takes the median of several pairs.
+    fn beside_one_database(&mut self, usual: Drain, count: u64) -> Result<()> {
+        let mut pairs = Vec::new();
+        for _ in 0..databases::PAIRS {
+            let one = usual.run(&mut Site::migrated(self.options)?, &Nginx::start()?)?.per_second;
+            pairs.push((databases::drain(self.options, count, usual.concurrency)?, one));
+        }
+        let [least, ratio, most] =
+            [0.0, 0.5, 1.0].map(|share| quantile(pairs.iter().map(|(several, one)| several / one), share));
+        let what = format!("Drain over {} databases", databases::BUSY);
+        let remark = format!(", {ratio:.2} of one database's rate ({least:.2} to {most:.2})");
+        self.report.rate(&what, median(pairs.iter().map(|pair| pair.0)), &remark);
         Ok(())
     }
 
