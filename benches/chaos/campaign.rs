@@ -1,6 +1,5 @@
 //! Runs the hosts and the faults, and then waits for the work to end.
 
-use std::mem;
 use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
@@ -14,10 +13,8 @@ use crate::{Options, clock, people, reader};
 
 /// Repeats, events for a disabled endpoint and what is never approved don't reach the provider. A few always wait in doubt.
 const SHARE_THAT_FLOWS: f64 = 0.92;
-/// How far a fault may fall behind the hosts' pace while it waits for the provider to see its share.
-const PATIENCE: f64 = 1.25;
-/// Nothing flows while a server is down, so few faults are spent on that time.
-const OUTAGE_SLOWDOWN: u32 = 8;
+/// A fault waits until the provider has seen its share of the intents, or no new one for this long.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Course {
     pub faults_took: Duration,
@@ -42,16 +39,9 @@ pub fn run(options: &Options, world: &World, orders: &[Order], faults: &[Fault])
         let reader = clock::began_upgraded()
             .then(|| spawn(threads, || reader::follow(options.seed, world.hosts.address.port())));
 
-        let (mut waited, mut lap) = (Duration::ZERO, start);
         for (index, fault) in faults.iter().enumerate() {
             let share = (fault.place * SHARE_THAT_FLOWS * orders.len() as f64) as usize;
-            let latest = options.flow().mul_f64(fault.place * PATIENCE);
-            clock::wait_until(|| {
-                let passed = mem::replace(&mut lap, Instant::now()).elapsed();
-                let is_outage = world.postgres.is_down() || world.rabbitmq.is_down();
-                waited += if is_outage { passed / OUTAGE_SLOWDOWN } else { passed };
-                world.provider.intents_seen() > share || waited > latest
-            });
+            await_share(world, share, PATIENCE);
             if clock::is_over() {
                 break;
             }
@@ -61,7 +51,6 @@ pub fn run(options: &Options, world: &World, orders: &[Order], faults: &[Fault])
             // Otherwise a short campaign would spend most of its faults on a database that is down.
             if fault.is_restore() {
                 clock::wait_until(|| striking.is_finished());
-                lap = Instant::now();
             }
             helpers.push(striking);
         }
@@ -70,7 +59,7 @@ pub fn run(options: &Options, world: &World, orders: &[Order], faults: &[Fault])
         clock::calm();
         world.provider.calm();
         threads.spawn(|| {
-            clock::pause(Duration::from_secs(options.drain));
+            await_share(world, usize::MAX, Duration::from_secs(options.drain));
             clock::end();
         });
         let (faults_took, seen_under_faults) = (start.elapsed(), world.provider.intents_seen());
@@ -87,6 +76,18 @@ pub fn run(options: &Options, world: &World, orders: &[Order], faults: &[Fault])
         // One thread's error cuts the others short, and only it is the cause.
         errors.into_iter().min_by_key(|error| error.is::<clock::CutShort>()).map_or(Ok(course), Err)
     })
+}
+
+/// Waits until the provider has seen more than `share` intents, or no new one for `patience`.
+fn await_share(world: &World, share: usize, patience: Duration) {
+    let (mut seen, mut moved_at) = (0, Instant::now());
+    clock::wait_until(|| {
+        let now_seen = world.provider.intents_seen();
+        if now_seen > seen {
+            (seen, moved_at) = (now_seen, Instant::now());
+        }
+        seen > share || moved_at.elapsed() > patience
+    });
 }
 
 /// An error ends the campaign.

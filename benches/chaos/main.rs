@@ -54,10 +54,10 @@ struct Options {
     /// How many restores come on top of the faults: by turns, a real one and a bare `sendproof restored`
     #[arg(long, default_value_t = 2, value_parser = value_parser!(u32).range(..=100))]
     restores: u32,
-    /// How long the hosts take over it [default: 1 for every 3,500 intents, and at least 16]
+    /// The least time that the hosts take over it [default: 1 for every 3,500 intents, and at least 16]
     #[arg(long, value_parser = value_parser!(u64).range(1..=36_000))]
     seconds: Option<u64>,
-    /// How many seconds the work may go on after the faults; what is open then counts as lost
+    /// After the faults, how many seconds may pass with no new intent at the provider; what is open then counts as lost
     #[arg(long, default_value_t = 120, value_parser = value_parser!(u64).range(1..=36_000))]
     drain: u64,
     /// The binary to try

@@ -26,6 +26,8 @@ pub fn announce(world: &World) -> Result<()> {
 /// Copies the data, lets the work go on, and then starts the copy as a new timeline. The processes are not told.
 pub fn go_back(world: &World) -> Result<()> {
     clock::wait_until(clock::is_upgraded);
+    // With the broker down no attempt would be made, and so none forgotten.
+    clock::wait_until(|| !world.rabbitmq.is_down());
     let (server, port) = (world.postgres.take_turn(), world.postgres.port);
     let (data, backup) = (server.folder.join("data"), server.folder.join("backup"));
 
