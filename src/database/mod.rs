@@ -66,9 +66,13 @@ impl Database {
         }
     }
 
-    /// How long a task that only tidies up should rest: longer, where this is one of several databases and is idle.
+    pub(crate) fn is_idle_among_several(&self) -> bool {
+        self.thrift.as_ref().is_some_and(|thrift| !thrift.is_busy())
+    }
+
+    /// How long a task that only tidies up should rest.
     pub(crate) fn rest(&self, usual: Duration) -> Duration {
-        if self.thrift.as_ref().is_some_and(|thrift| !thrift.is_busy()) { usual * 3 } else { usual }
+        if self.is_idle_among_several() { usual * 3 } else { usual }
     }
 
     pub(crate) fn resize(&self, pool_size: usize) {

@@ -190,6 +190,7 @@ impl RouteState {
         }
 
         let now = Instant::now();
+        self.plan.is_thrifty = store.database().is_idle_among_several();
         let rest = self.plan.rest(now);
         self.poll_at = now + rest;
         self.slack = rest / 2;

@@ -21,8 +21,10 @@ const LARGEST_TICKET: usize = 512;
 /// time since it last had work, within these bounds.
 const BUSY_POLL: Duration = Duration::from_millis(1);
 const IDLE_POLL: Duration = Duration::from_millis(250);
-/// With a full window, the workers have at least this much to do.
-const FULL_POLL: Duration = Duration::from_millis(10);
+/// For one of several databases that has long had no work. A due intent must still start within a second.
+const THRIFTY_POLL: Duration = Duration::from_millis(500);
+/// A full window lasts the workers most of `WINDOW_TIME`, and has room again after a quarter of it.
+const FULL_POLL: Duration = Duration::from_millis(30);
 /// A survey reads past the index entries of intents that have gone, so it is slow until vacuum has run.
 /// One that is quicker than this is made at every poll of a route with no backlog.
 const QUICK_SURVEY: Duration = Duration::from_millis(2);
@@ -70,6 +72,7 @@ pub(crate) struct Picked {
 
 pub(crate) struct Dispatch {
     pub capacity: Capacity,
+    pub is_thrifty: bool,
     priorities: [Tenants; PRIORITIES],
     /// The priority of the last ready intents that got tickets.
     last_priority: usize,
@@ -102,6 +105,7 @@ impl Dispatch {
     pub fn new(now: Instant) -> Self {
         Self {
             capacity: Capacity::default(),
+            is_thrifty: false,
             priorities: Default::default(),
             last_priority: 0,
             tickets_out: 0,
@@ -261,7 +265,8 @@ impl Dispatch {
             return BUSY_POLL;
         }
         let least = if self.is_window_full { FULL_POLL } else { BUSY_POLL };
-        let rest = (now.duration_since(self.worked_at) / 8).clamp(least, IDLE_POLL);
+        let most = if self.is_thrifty { THRIFTY_POLL } else { IDLE_POLL };
+        let rest = (now.duration_since(self.worked_at) / 8).clamp(least, most);
         let until_release = self.release_at.filter(|_| !self.is_window_full).map(|at| at.duration_since(now));
         until_release.map_or(rest, |wait| wait.clamp(least, rest))
     }

@@ -10,8 +10,10 @@ use crate::decision::Rate;
 const STUCK_AFTER: Duration = Duration::from_millis(500);
 /// As for a gate.
 const BURST: Duration = Duration::from_millis(500);
-/// How often the next deep backlog gets its turn.
-const SHIFT: Duration = Duration::from_millis(75);
+/// How long a deep backlog waits for its next shift, unless so many wait that shifts would be too short.
+const OFF_SHIFT: Duration = Duration::from_millis(300);
+/// Each change of shift costs a few small batches.
+const SHORTEST_SHIFT: Duration = Duration::from_millis(75);
 /// With fewer slots, batches are small however they are shared.
 const SHIFTS_FROM: usize = 32;
 
@@ -93,9 +95,14 @@ impl Sharing {
         let is_deep = |usage: &Usage| usage.demand >= self.concurrency / 4 && !usage.is_stuck(now);
         let mut deep: Vec<_> =
             self.members.iter().filter(|(_, member)| is_deep(&member.usage)).map(|(key, _)| *key).collect();
-        let (count, shift) = (deep.len(), now.duration_since(self.began).div_duration_f64(SHIFT) as usize);
-        deep.rotate_left(shift % count.max(1));
-        deep.split_off((count / 3).max(2).min(count))
+        let on = (deep.len() / 3).max(2);
+        if deep.len() <= on {
+            return Vec::new();
+        }
+        let shift = (OFF_SHIFT / (deep.len() - on) as u32).max(SHORTEST_SHIFT);
+        let first = now.duration_since(self.began).div_duration_f64(shift) as usize % deep.len();
+        deep.rotate_left(first);
+        deep.split_off(on)
     }
 
     /// How many attempts this member's next batch may start. Those that have waited longer go first.
@@ -163,8 +170,8 @@ mod tests {
         let mut sharing = Sharing::new(90, None, start);
         (0..4).for_each(|member| sharing.note(member, BUSY));
         sharing.note(4, Usage { demand: 1, ..BUSY });
-        let mut allowances =
-            |shift: u32| [0, 1, 2, 3, 4].map(|member| sharing.allowance(member, 1, start + SHIFT * shift + SHIFT / 2));
+        let middle_of = |shift: u32| start + OFF_SHIFT / 2 * shift + OFF_SHIFT / 4;
+        let mut allowances = |shift| [0, 1, 2, 3, 4].map(|member| sharing.allowance(member, 1, middle_of(shift)));
         assert_eq!([0, 1, 3].map(&mut allowances), [[30, 30, 0, 0, 30], [0, 30, 30, 0, 30], [30, 0, 0, 30, 30]]);
     }
 

@@ -36,6 +36,7 @@ pub(super) struct Batch {
     /// Rows that the worker is done with.
     pub ended_claims: Vec<(i64, Time)>,
     pub finished_tickets: Vec<Uuid>,
+    pub began: Instant,
     pub decided: Decided,
 }
 
@@ -59,10 +60,9 @@ pub(super) struct Decided {
 
 impl Batch {
     pub async fn run(mut self) -> (Self, Result<(), DbError>) {
-        let began = Instant::now();
         let outcome = self.transact().await;
         if outcome.is_ok() {
-            self.meters.commit.record(began.elapsed());
+            self.meters.commit.record(self.began.elapsed());
         }
         (self, outcome)
     }

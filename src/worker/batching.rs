@@ -23,7 +23,9 @@ const SHORTEST_CLOSURE: Duration = Duration::from_millis(10);
 const SECOND_BATCH_FROM: usize = 48;
 /// Finished tickets are deleted with the next results. If none come for this long, they get a batch of their own.
 const TICKETS_WAIT: Duration = Duration::from_millis(15);
-const GATHER_FOR: Duration = Duration::from_millis(10);
+/// Results gather for three times as long as a batch takes, since a busy machine is slow at both, within these bounds.
+const SHORTEST_GATHERING: Duration = Duration::from_millis(10);
+const LONGEST_GATHERING: Duration = Duration::from_millis(50);
 
 impl Worker {
     /// Says whether it began one.
@@ -70,6 +72,7 @@ impl Worker {
             knows_healthy: self.slots.knows_healthy,
             ended_claims: std::mem::take(&mut self.ended_claims),
             finished_tickets: std::mem::take(self.backlog.finished_tickets()),
+            began: now,
             decided: Decided::default(),
         };
         self.reserved += batch.slots_held();
@@ -83,10 +86,11 @@ impl Worker {
     /// A part of the slots makes small batches, and each costs as much to begin and commit as a large one. So while
     /// other databases keep the process busy, the first results wait a moment for the rest.
     fn is_gathering(&mut self, now: Instant) -> bool {
+        let patience = (self.last_batch_took * 3).clamp(SHORTEST_GATHERING, LONGEST_GATHERING);
         self.running.len() * 8 > self.unstored.len()
             && self.backlog.len() > 0
             && self.share.has_rivals()
-            && now < *self.gathering_until.get_or_insert(now + GATHER_FOR)
+            && now < *self.gathering_until.get_or_insert(now + patience)
     }
 
     pub(super) fn tickets_due_at(&self) -> Option<Instant> {
@@ -109,7 +113,7 @@ impl Worker {
     pub(super) fn end_batch(&mut self, batch: Batch, outcome: Result<(), DbError>) {
         let now = Instant::now();
         self.reserved -= batch.slots_held();
-        self.last_batch_at = now;
+        (self.last_batch_at, self.last_batch_took) = (now, now - batch.began);
         let Batch { route, mut results, candidates, mut decided, mut ended_claims, mut finished_tickets, .. } = batch;
         match outcome {
             Ok(()) => {

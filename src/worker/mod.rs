@@ -77,6 +77,7 @@ pub(crate) struct Worker {
     /// The slots that the batches under way hold.
     reserved: usize,
     last_batch_at: Instant,
+    last_batch_took: Duration,
     /// Since when it has waited for the database without a batch ending well.
     waits_since: Option<Instant>,
     /// Whether the last batch found gates, which only one transaction at a time may change.
@@ -123,6 +124,7 @@ impl Worker {
             batches: JoinSet::new(),
             reserved: 0,
             last_batch_at: now,
+            last_batch_took: Duration::ZERO,
             has_gates: false,
             is_sifting: false,
             closed_until: now,
