@@ -41,10 +41,15 @@ impl Worker {
         }
         let room = self.room();
         let free = if self.may_claim(now) { room } else { 0 };
-        let mut candidates = Vec::new();
+        let (mut candidates, mut share) = (Vec::new(), room);
         if free > 0 && self.backlog.len() > 0 {
             self.share.take(self.usage(now), self.processes(), now.into_std(), |most| {
                 candidates = self.backlog.take(free, most, &mut self.slots, self.is_sifting, now.into_std());
+                // A batch holds all of its room until it ends, and other databases' workers need their part of it.
+                // One that parks keeps the whole, since it stops looking once its room is used.
+                if !candidates.is_empty() && starting(&candidates) == candidates.len() {
+                    share = room.min(most);
+                }
                 starting(&candidates)
             });
         }
@@ -67,7 +72,7 @@ impl Worker {
             room_for_parked: if alone { self.room_for_parked(&candidates, room, now) } else { HashMap::new() },
             results: std::mem::take(&mut self.unstored),
             candidates,
-            room,
+            room: share,
             alone,
             knows_healthy: self.slots.knows_healthy,
             ended_claims: std::mem::take(&mut self.ended_claims),
