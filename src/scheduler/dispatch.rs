@@ -217,6 +217,8 @@ impl Dispatch {
     /// Takes in what the picks gave, parked ones included.
     pub fn picked(&mut self, picks: &[Pick], picked: &[Picked], now: Instant) {
         let had_room = self.room() > 0;
+        let first = picks.first().filter(|first| first.key.starts_with("ready/"));
+        let first_of_all = first.filter(|first| self.priorities[priority_of(&first.key)].are_all_among(picks));
         for (pick, &Picked { count, last_rank }) in picks.iter().zip(picked) {
             self.tickets_out += count;
             if count > 0 {
@@ -240,6 +242,10 @@ impl Dispatch {
             if count > 0 && had_room {
                 self.last_priority = priority;
             }
+        }
+        // The last in line is the likeliest to be given back and lose its turn, so the tenants take turns at that too.
+        if let Some(first) = first_of_all {
+            self.priorities[priority_of(&first.key)].served.clone_from(&first.key);
         }
     }
 
@@ -273,6 +279,10 @@ impl Dispatch {
 }
 
 impl Tenants {
+    fn are_all_among(&self, picks: &[Pick]) -> bool {
+        !self.has_more && self.keys.values().filter(|source| !source.is_drained).count() == picks.len()
+    }
+
     fn forget(&mut self) {
         self.keys.clear();
         self.has_more = false;

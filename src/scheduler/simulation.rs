@@ -122,22 +122,27 @@ fn small_tenants_do_not_wait_for_a_large_ones_backlog() {
     }
 }
 
+/// How many intents of each of three tenants start. Three seconds and the first burst make about 175.
+fn shares_of_a_rate(seed: u64) -> [usize; 3] {
+    let mut fleet = Fleet::new(seed, Flow { rate: Some(Rate::per_second(50)), ..Flow::default() });
+    let backlogs = [("x", 300), ("y", 100), ("z", 100)].map(|(tenant, count)| {
+        HEALTHY.into_iter().cycle().take(count).map(|to| fleet.send(to, 5, tenant, Duration::ZERO)).collect::<Vec<_>>()
+    });
+    fleet.run_for(SECOND * 3);
+    backlogs.map(|ids| fleet.starts.iter().filter(|(_, id)| ids.contains(id)).count())
+}
+
 #[test]
 fn tenants_with_backlogs_get_equal_shares_of_a_rate() {
     for seed in seeds(0..6) {
-        let mut fleet = Fleet::new(seed, Flow { rate: Some(Rate::per_second(50)), ..Flow::default() });
-        let backlogs = [("x", 300), ("y", 100), ("z", 100)];
-        let backlogs = backlogs.map(|(tenant, count)| {
-            HEALTHY
-                .into_iter()
-                .cycle()
-                .take(count)
-                .map(|to| fleet.send(to, 5, tenant, Duration::ZERO))
-                .collect::<Vec<_>>()
-        });
-        fleet.run_for(SECOND * 3);
-        // Three seconds and the first burst make about 175.
-        let shares = backlogs.map(|ids| fleet.starts.iter().filter(|(_, id)| ids.contains(id)).count());
+        let shares = shares_of_a_rate(seed);
         assert!(shares.iter().all(|share| (50..=66).contains(share)), "seed {seed}: {shares:?}");
     }
+}
+
+#[test]
+fn a_tenants_name_does_not_decide_its_share() {
+    let runs: Vec<_> = (0..40).map(shares_of_a_rate).collect();
+    let means = [0, 1, 2].map(|tenant| runs.iter().map(|shares| shares[tenant]).sum::<usize>() / runs.len());
+    assert!(means.iter().all(|mean| (56..=60).contains(mean)), "{means:?}");
 }
