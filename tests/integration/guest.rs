@@ -100,7 +100,10 @@ fn whatever_stops_dispatch_shows_in_doctor_and_the_metrics() {
     assert_eq!(report.status, Some(1));
     assert!(process.metric("sendproof_errors_total", &[("task", "dispatch")]) > Some(0.0));
 
-    lab.execute("drop function public.refuse cascade");
+    // Dropping the triggers would lock every table at once, and could deadlock with the process.
+    lab.execute(
+        "create or replace function public.refuse() returns trigger language plpgsql as $$ begin return new; end $$",
+    );
     lab.wait(&sent, "acknowledged");
     until("doctor to pass", || lab.try_cli("doctor").status == Some(0));
 }

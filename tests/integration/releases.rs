@@ -46,8 +46,11 @@ fn every_released_database_migrates_keeps_its_records_and_delivers() {
     assert!(!dumps.is_empty());
     for dump in dumps {
         let (lab, provider) = (restore(&dump), Provider::accepting());
+        // An intent reads `queued` only until its ticket expires, and the dump's did long ago.
+        lab.execute("update sendproof.tickets set expires_at = expires_at + interval '100 years'");
         assert_views_are_as_they_were(&lab, &dump);
         assert_eq!(keys_in_their_state(&lab), 11);
+        lab.execute("update sendproof.tickets set expires_at = expires_at - interval '100 years'");
         lab.cli("audit verify");
         assert_eq!(lab.send_with("orders", "confirmed", "key => 'confirmed'").result, "already_stored");
 
